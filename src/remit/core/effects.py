@@ -4,6 +4,8 @@ from typing import ClassVar, Protocol
 
 from msgspec import Struct
 
+from remit.core.patch import Patch
+
 
 class Effect(Struct, frozen=True):
     action: ClassVar[str]
@@ -73,6 +75,17 @@ class CreateBranch(Effect, frozen=True):
     name: str
     commit: str
     previous: str = ""  # where the branch must be now; empty if it must not exist
+
+
+class ApplyPatch(Effect, frozen=True):
+    """The only write to the user's files. `task` names its checkpoint."""
+
+    action = "patch"
+    task: str
+    changes: Patch
+
+    def arguments(self) -> dict[str, object]:
+        return {"task": self.task, "paths": [change.path for change in self.changes]}
 
 
 class Outcome(Struct, frozen=True):

@@ -29,6 +29,9 @@ class Standing(Struct, frozen=True):
     read_only: bool = False
     local_only: bool = False
     excludes: Callable[[str], bool] | None = None  # paths that the provider may not see
+    dry_run: bool = False
+    strict: bool = False
+    confirm: bool = False
 
 
 def decide(effect: Effect, standing: Standing) -> Verdict:

@@ -1,0 +1,1 @@
+"""The code graph, built by reading only."""
