@@ -6,6 +6,7 @@ from msgspec import Struct
 from remit.jobs.secret_places import SecretPlaces
 from remit.ledger.log import Ledger
 from remit.models.providers import Model
+from remit.workspace.needs import Needs
 
 
 class Order(Struct, frozen=True, kw_only=True):
@@ -14,6 +15,9 @@ class Order(Struct, frozen=True, kw_only=True):
     key_in_memory: bool = False  # the key came from the submitter's environment
     secret_places: SecretPlaces = SecretPlaces()
     checks: tuple[tuple[str, ...], ...]
+    checks_were_found: bool = False  # by remit, and not named by the user
+    formatters: tuple[tuple[str, ...], ...] | None = None  # None if remit is to find them
+    needs: Needs = Needs()
     attempts: int
     candidates: int
     read_only: bool

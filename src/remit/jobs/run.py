@@ -1,6 +1,5 @@
 """A job from where it stands to its next stop."""
 
-import os
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -8,14 +7,13 @@ from msgspec.structs import replace
 
 from remit.core.errors import Blocked
 from remit.core.home import cache_dir
-from remit.core.interrupts import Interrupted, interruptible
+from remit.core.interrupts import Interrupted
 from remit.effects import files
 from remit.gate import trust
-from remit.gate.gate import Gate
 from remit.gate.model_line import Terms
 from remit.gate.record import Record
 from remit.gate.transcript import Screen, Transcript
-from remit.jobs import ending, exclusions, repo_config
+from remit.jobs import ending, repo_config
 from remit.jobs.branches import handed_off
 from remit.jobs.candidate import Candidate, Shared
 from remit.jobs.claim import claim
@@ -23,13 +21,13 @@ from remit.jobs.conclusion import Conclusion
 from remit.jobs.consent import choose_model
 from remit.jobs.credentials import Credentials, fingerprint, refused_keys
 from remit.jobs.folders import JobFolder
-from remit.jobs.limits import limits
 from remit.jobs.order import load_order
 from remit.jobs.request import CONFIG
 from remit.jobs.review import repository_of
 from remit.jobs.settings import Settings, load_config, load_settings
 from remit.jobs.site import Site
 from remit.jobs.verification import Verifier
+from remit.jobs.workbench import Places, Workbench
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
 from remit.models.prices import price_for
@@ -37,11 +35,7 @@ from remit.models.providers import needs_key
 from remit.policy.effects import Standing
 from remit.secrets.redactor import Redactor
 from remit.secrets.scanner import Scanner
-from remit.workspace.carry import Carried
-from remit.workspace.layouts import Sources
 from remit.workspace.repository import Commit
-from remit.workspace.snapshot import Snapshot
-from remit.workspace.store import Store
 
 
 def run_job(ledger: Ledger, job_id: str, credentials: Credentials, site: Site | None = None) -> None:
@@ -113,24 +107,13 @@ class JobRun:
         site = self._site or Site.of_order(self._base(), order, known)
         job = self._job
         self._record.redactor = Redactor(site.scanner, order.salt)
-        # A sandbox of a killed run may still be ending, so each run has a new place.
         with suppress(OSError):
             files.remove(self._folder.trees)
         self._folder.set_room_aside()
-        trees = self._folder.trees / os.urandom(4).hex()
-        excludes = exclusions.in_force(terms.model.provider, settings, site.base.repository.root, order)
-        with interruptible():
-            snapshot = stack.enter_context(closing(Snapshot(site.base)))
-            carried = Carried(site.survey, site.scanner, trees / "carried")
-            if excludes:
-                self._screen = stack.enter_context(
-                    closing(exclusions.withheld(excludes, site, snapshot, self._job.base))
-                )
-        ports = () if terms.local_only else trust.shared_ports(self._ledger.grants(job.workspace))
-        sources = Sources(snapshot, carried, site.host, limits(settings), ports, order.no_sandbox)
-        store = Store(site.base, self._folder.git, excludes)
-        standing = Standing(read_only=order.read_only, local_only=terms.local_only, excludes=excludes)
-        gate = Gate(self._record, standing, terms.model.provider, store.files_with_private_keys)
+        places = Places(self._folder.trees, self._folder.git)
+        bench = Workbench(stack, self._record, site, order, terms, settings, places, job.base, Standing())
+        gate, sources, store, trees = bench.gate, bench.sources, bench.store, bench.trees
+        self._screen = bench.screen
         checks = () if order.read_only else order.checks
         verifier = stack.enter_context(
             closing(Verifier(gate, sources, store, trees, checks, settings.verify_timeout))

@@ -106,6 +106,7 @@ class Submission:
             key_files={source: os.path.abspath(os.environ[source].strip())} if is_file else {},
             key_in_memory=source != keys.KEYCHAIN and not is_file,
             checks=checks or tuple(detect(ProjectFiles(self.base, site.host.env))),
+            checks_were_found=not checks,
             attempts=request.attempts,
             candidates=request.candidates,
             read_only=request.read_only,

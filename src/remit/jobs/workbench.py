@@ -1,0 +1,64 @@
+"""What the trees of a job or a chat are made from, and the gate that guards them."""
+
+import os
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from remit.core.interrupts import interruptible
+from remit.gate import trust
+from remit.gate.gate import Gate
+from remit.gate.model_line import Terms
+from remit.gate.record import Record
+from remit.gate.transcript import Screen
+from remit.jobs import exclusions
+from remit.jobs.limits import limits
+from remit.jobs.order import Order
+from remit.jobs.settings import Settings
+from remit.jobs.site import Site
+from remit.policy.effects import Standing
+from remit.workspace.carry import Carried
+from remit.workspace.layouts import Sources
+from remit.workspace.snapshot import Snapshot
+from remit.workspace.store import Store
+
+
+class Places(NamedTuple):
+    trees: Path
+    git: Path
+
+
+class Workbench:
+    """It lasts as long as `stack`."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        record: Record,
+        site: Site,
+        order: Order,
+        terms: Terms,
+        settings: Settings,
+        places: Places,
+        first_base: str,
+        standing: Standing,
+    ) -> None:
+        # A sandbox of a killed run may still be ending, so each run has a new place.
+        self.trees = places.trees / os.urandom(4).hex()
+        self.screen: Screen | None = None
+        excludes = exclusions.in_force(terms.model.provider, settings, site.base.repository.root, order)
+        with interruptible():
+            snapshot = stack.enter_context(closing(Snapshot(site.base)))
+            carried = Carried(site.survey, site.scanner, self.trees / "carried")
+            if excludes:
+                withheld = exclusions.withheld(excludes, site, snapshot, first_base)
+                self.screen = stack.enter_context(closing(withheld))
+        ports = () if terms.local_only else trust.shared_ports(record.ledger.grants(terms.workspace))
+        self.sources = Sources(snapshot, carried, site.host, limits(settings), ports, order.no_sandbox)
+        self.store = Store(site.base, places.git, excludes)
+        standing = replace(
+            standing, read_only=order.read_only, local_only=terms.local_only, excludes=excludes
+        )
+        self.gate = Gate(record, standing, terms.model.provider, self.store.files_with_private_keys)
