@@ -10,7 +10,8 @@ from remit.core.errors import Blocked, RemitError
 from remit.core.terminal import inert
 from remit.gate import trust as grants
 from remit.jobs import consent
-from remit.jobs.settings import load_config, load_settings
+from remit.jobs.config import load_config
+from remit.jobs.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.models.providers import Model
 from remit.workspace.repository import Repository

@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from remit.core.errors import RemitError
 from remit.jobs import consent, repo_config
+from remit.jobs.config import Config, load_config
 from remit.jobs.request import CONFIG
-from remit.jobs.settings import Config, Settings, load_config, load_settings, settings_file
+from remit.jobs.settings import Settings, load_settings, settings_file
 from remit.ledger.log import Ledger
 from remit.models import providers
 from remit.models.providers import PROVIDERS
@@ -55,9 +56,14 @@ def _loosening(config: Config, granted: set[str]) -> Iterator[Setting]:
         yield Setting("carry", accepted.carry, CONFIG, "accepted")
     if inert := [path for path in config.carry if path not in accepted.carry]:
         yield Setting("carry", inert, CONFIG, "inert")
-    if config.verify:
-        yield Setting("verify", config.verify, CONFIG, "accepted" if accepted.verify else "inert")
-    yield from (Setting(name, [], "default") for name in ("carry", "verify") if not getattr(config, name))
+    if not config.carry:
+        yield Setting("carry", [], "default")
+    for key in repo_config.WHOLE_KEYS:
+        value = msgspec.to_builtins(getattr(config, key))
+        if key in repo_config.given(config):
+            yield Setting(key, value, CONFIG, "accepted" if key in repo_config.given(accepted) else "inert")
+        else:
+            yield Setting(key, value, "default")
 
 
 def _model(settings: Settings, config: Config) -> Iterator[Setting]:

@@ -9,8 +9,8 @@ from msgspec import Struct
 from remit.core.errors import RemitError
 from remit.gate.acts import record_act
 from remit.jobs import repo_config
+from remit.jobs.config import load_config
 from remit.jobs.request import split_command
-from remit.jobs.settings import load_config
 from remit.ledger.log import Ledger
 from remit.workspace.checks.detect import detect
 from remit.workspace.host import HostView, allowed_environment

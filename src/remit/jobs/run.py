@@ -18,13 +18,14 @@ from remit.jobs.branches import handed_off
 from remit.jobs.candidate import Candidate, Shared
 from remit.jobs.claim import claim
 from remit.jobs.conclusion import Conclusion
+from remit.jobs.config import load_config
 from remit.jobs.consent import choose_model
 from remit.jobs.credentials import Credentials, fingerprint, refused_keys
 from remit.jobs.folders import JobFolder
 from remit.jobs.order import load_order
 from remit.jobs.request import CONFIG
 from remit.jobs.review import repository_of
-from remit.jobs.settings import Settings, load_config, load_settings
+from remit.jobs.settings import Settings, load_settings
 from remit.jobs.site import Site
 from remit.jobs.verification import Verifier
 from remit.jobs.workbench import Places, Workbench

@@ -12,13 +12,14 @@ from remit.core.job import Job, dollars
 from remit.gate import trust
 from remit.gate.record import Record
 from remit.jobs import keys, repo_config
+from remit.jobs.config import load_config
 from remit.jobs.consent import choose_model
 from remit.jobs.dispatch import FILE_VARIABLE_ENDINGS
 from remit.jobs.order import Order
 from remit.jobs.request import CONFIG, Request, checked_budget, split_command
 from remit.jobs.salt import installation_salt
 from remit.jobs.secret_places import locate
-from remit.jobs.settings import load_config, load_settings
+from remit.jobs.settings import load_settings
 from remit.jobs.site import Site
 from remit.ledger.log import Ledger, now
 from remit.models import providers
@@ -107,6 +108,8 @@ class Submission:
             key_in_memory=source != keys.KEYCHAIN and not is_file,
             checks=checks or tuple(detect(ProjectFiles(self.base, site.host.env))),
             checks_were_found=not checks,
+            formatters=repo_config.formatters(config),
+            needs=repo_config.needs(config),
             attempts=request.attempts,
             candidates=request.candidates,
             read_only=request.read_only,
@@ -133,7 +136,8 @@ class Submission:
         order = msgspec.structs.replace(order, secret_places=locate(others, self.base, site.survey))
         record = Record(ledger, request.id, Redactor(site.scanner, order.salt))
         msgspec.json.encode(order)  # an argument that is not text is named as that, and not as a secret
-        if record.scrub((order.checks, order.env)) != (order.checks, order.env):
+        entering = (order.checks, order.formatters, order.needs.setup, order.env)
+        if record.scrub(entering) != entering:
             raise RemitError(
                 "A test command or a variable such as PATH holds a secret.", "None may enter the sandbox."
             )

@@ -9,12 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from remit.effects import files
 from remit.effects.sandbox.plan import Limits, Overlay, Plan, Tier
 from remit.effects.sandbox.watcher import Watcher, signature
 from remit.workspace import kinds
 from remit.workspace.carry import Carried, copy_folder
 from remit.workspace.host import HostView
+from remit.workspace.needs import Needs
 from remit.workspace.relocate import Move
 from remit.workspace.snapshot import Snapshot
 
@@ -32,6 +35,10 @@ class Sources(NamedTuple):
     limits: Limits
     ports: tuple[int, ...] = ()  # of loopback, which the user lets commands share with the host
     no_sandbox: bool = False
+    needs: Needs = Needs()
+
+    def without_services(self) -> "Sources":
+        return self._replace(needs=replace(self.needs, services={}))
 
     def is_watched(self, folder: str) -> bool:
         """Whether its touched files are recorded one by one. Otherwise the folder counts as one."""
