@@ -41,7 +41,7 @@ class Shared(NamedTuple):
     terms: Terms
     sources: Sources
     store: Store
-    verifier: Verifier
+    verifier: Verifier | None  # None where nothing is to be verified
     trees: Path
     max_steps: int
 
@@ -93,7 +93,8 @@ class Candidate:
             record.add("job", {}, own={"sandbox": tree.tier})
         if not shared.order.no_sandbox:
             require_pass(tree.tier, shared.trees / "self-test")
-        shared.verifier.begin(tree.tier)
+        if shared.verifier:
+            shared.verifier.begin(tree.tier)
         budget_usd = job.spent_usd + (job.budget_usd - job.spent_usd) * share_of_budget
         model = stack.enter_context(closing(ModelLine(transcript, shared.terms, budget_usd, job.spent_usd)))
         return Agent(
@@ -126,7 +127,7 @@ class Candidate:
 
     def _verify(self, shared: Shared) -> None:
         tree = self.work(shared)
-        self.verified = shared.verifier.verify(tree) if tree else None
+        self.verified = shared.verifier.verify(tree) if tree and shared.verifier else None
 
     def work(self, shared: Shared) -> str | None:
         """Its git tree, unless it has nothing to show. A follow-up always has its branch."""
