@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from remit.core.findings import Finding
 
-State = Literal["queued", "running", "blocked", "done", "failed", "cancelled"]
+State = Literal["queued", "running", "blocked", "done", "failed", "cancelled", "chat"]
 Verification = Literal["passed", "no_new_failures", "failed", "none"]
 Privacy = Literal["standard", "local_only"]
 
