@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections.abc import Iterator
-from contextlib import closing
 
 import msgspec
 
@@ -18,7 +17,6 @@ from remit.jobs.conclusion import Conclusion
 from remit.jobs.doctor.rows import NotTried, Row, tried
 from remit.jobs.doctor.stage import Stage
 from remit.jobs.order import Order
-from remit.jobs.verification import Verifier
 from remit.ledger.log import now
 from remit.models import providers
 from remit.models.prices import price_for
@@ -108,9 +106,8 @@ def _hand_off(stage: Stage, content: str) -> Job:
     terms = Terms(model, None, price_for(model, {}, cache_dir()), job.workspace, True, None)
     conclusion = Conclusion(record, order)
     conclusion.candidates.append(candidate)
-    with closing(Verifier(stage.gate, stage.sources, stage.store, stage.folder, (), 1)) as verifier:
-        conclusion.shared = Shared(
-            job, order, stage.gate, terms, stage.sources, stage.store, verifier, stage.folder, 1
-        )
-        conclusion.hand_off()
+    conclusion.shared = Shared(
+        job, order, stage.gate, terms, stage.sources, stage.store, None, stage.folder, 1
+    )
+    conclusion.hand_off()
     return conclusion.job
