@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack, closing
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from remit.jobs.settings import Settings
 from remit.jobs.site import Site
 from remit.policy.effects import Standing
 from remit.workspace.carry import Carried
+from remit.workspace.dependencies.fingerprint import fingerprint
 from remit.workspace.layouts import Sources
 from remit.workspace.snapshot import Snapshot
 from remit.workspace.store import Store
@@ -62,3 +64,12 @@ class Workbench:
             standing, read_only=order.read_only, local_only=terms.local_only, excludes=excludes
         )
         self.gate = Gate(record, standing, terms.model.provider, self.store.files_with_private_keys)
+
+    def sources_for(self, tree: str | None) -> Sources:
+        """For verifying the git tree of the job's work, or None for the base. It may raise Blocked."""
+        return self.sources
+
+    @cached_property
+    def dependency_key(self) -> str:
+        """Changes when the installed dependencies that the base's tests see do."""
+        return fingerprint(self.sources_for(None))
