@@ -10,7 +10,7 @@ from pathlib import Path
 
 from remit.core import home as remit_home
 from remit.secrets.files import is_secret_name
-from remit.workspace import kinds
+from remit.workspace import kinds, tool_settings
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store", "/snap"),
@@ -148,7 +148,8 @@ class HostView:
             "/opt/homebrew",
             *map(os.path.realpath, (*programs, *versions)),
         }
-        self.readable = _outermost(self._real([*_SYSTEM, *self._in_home(_TOOLCHAINS), *programs]))
+        settings = tool_settings.harmless(self._in_home(tool_settings.IN_HOME))
+        self.readable = _outermost(self._real([*_SYSTEM, *self._in_home(_TOOLCHAINS), *programs, *settings]))
         self.caches = _outermost(self._real(list(self._in_home(_CACHES))))
         holes = [*self._private, self.home, *_unreadable_to_others(os.path.realpath("/etc"))]
         holes += [*self._credentials(), *self._unneeded(path, programs)]
