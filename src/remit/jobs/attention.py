@@ -1,26 +1,16 @@
 """What a reviewer should look at closely."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from remit.core.paths import named
+from remit.policy import sensitive_files
 from remit.workspace.capture import Captured
 from remit.workspace.checks.results import SuiteResult
 from remit.workspace.checks.weakened import FileChange, is_test_path
 
-_SENSITIVE = {
-    "Changes dependencies": re.compile(
-        r"(^|/)(package(-lock)?\.json|pnpm-lock\.yaml|yarn\.lock|pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.txt"
-        r"|Pipfile(\.lock)?|(uv|poetry)\.lock|Cargo\.(toml|lock)|go\.(mod|sum)|pom\.xml|build\.gradle(\.kts)?"
-        r"|libs\.versions\.toml|pubspec\.(yaml|lock)|Gemfile(\.lock)?|composer\.(json|lock))$"
-    ),
-    "Changes migrations": re.compile(r"(^|/)(migrations?|migrate|alembic)/"),
-    "Changes something that runs by itself": re.compile(
-        r"(^|/)(\.github/|\.circleci/|\.ci/|\.husky/|\.githooks/|\.vscode/|\.devcontainer/|\.gitlab-ci\.yml$"
-        r"|\.pre-commit-config\.yaml$|Jenkinsfile$|conftest\.py$|\.gitattributes$|\.gitmodules$|AGENTS\.md$)"
-    ),
-}
-_MAX_NAMED = 8
+__all__ = ["about_capture", "about_changes", "about_tests", "named"]
+
 _CAUSES = {
     "landlock": "They may need a service, a secret file, UDP, or a port that another program has taken.",
     "seatbelt": "They may need a loopback port, which `remit trust --port N` allows.",
@@ -28,10 +18,10 @@ _CAUSES = {
 
 
 def about_changes(changes: Sequence[FileChange], links: Sequence[str]) -> Iterator[str]:
-    groups = {
-        what: [each.path for each in changes if pattern.search(each.path)]
-        for what, pattern in _SENSITIVE.items()
-    }
+    groups = defaultdict(list)
+    for each in changes:
+        for why in sensitive_files.reasons(each.path, each.old, each.new):
+            groups[why.capitalize()].append(each.path)
     groups["Deletes"] = [each.path for each in changes if each.new is None]
     groups["Has binary content"] = [each.path for each in changes if each.new and b"\0" in each.new[:8000]]
     groups["Adds or changes a link"] = list(links)
@@ -56,8 +46,3 @@ def about_capture(captured: Captured) -> Iterator[str]:
     yield from (f"Left out ({why}): {named(paths)}." for why, paths in sorted(groups.items()))
     if captured.unfiltered:
         yield f"Committed without the filter that .gitattributes names: {named(captured.unfiltered)}."
-
-
-def named(items: Sequence[str]) -> str:
-    more = f" and {len(items) - _MAX_NAMED} more" if len(items) > _MAX_NAMED else ""
-    return ", ".join(sorted(items)[:_MAX_NAMED]) + more

@@ -7,25 +7,11 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from remit.core.paths import folders_above
 from remit.jobs.user_checkout import Checkout
-from remit.workspace.repository import LINK, Commit, folders_above
+from remit.policy.sensitive_files import COMMIT_SCRIPTS, HOOK_FILE, WORD, hook_part
+from remit.workspace.repository import LINK, Commit
 
-_HOOK_FILE = re.compile(
-    r"(^|/)(\.(husky|githooks|git-hooks|git_hooks|hooks|lefthook(-local)?|cargo-husky)(/|$)"
-    r"|(\.pre-commit-config|\.?lefthook(-local)?|\.overcommit|\.?simple-git-hooks|prek|captainhook)\.\w+$"
-    r"|\.(husky|lintstaged|commitlint)rc[^/]*$|(husky|lint-staged|commitlint)\.config\.\w+$)",
-    re.IGNORECASE,
-)
-_HOOK_KEYS = (
-    "husky",
-    "lint-staged",
-    "simple-git-hooks",
-    "pre-commit",
-    "gitHooks",
-    "nano-staged",
-    "commitlint",
-)
-_INSTALLING_SCRIPTS = ("prepare", "precommit", "commitmsg")
 _RUNNERS_FILES = {
     "make": ("makefile", "gnumakefile"),
     "just": ("justfile", ".justfile"),
@@ -36,7 +22,6 @@ _RUNNERS_FILES = {
     "pytest": ("conftest.py",),
     "gradlew": ("build.gradle", "build.gradle.kts"),
 }
-_WORD = re.compile(r"[\w.@+-]+")
 _MODULE = re.compile(r"(?:-m|\bimport|\bfrom) +([\w.]+)")
 _RELATIVE = re.compile(r"\./(?:[\w.-]+/)*([\w-]+)")  # Node adds the suffix
 _COMMENT = re.compile(r"(?m)^\s*#.*")
@@ -51,12 +36,11 @@ def changed_hooks(checkout: Checkout, head: Commit, tree: str, paths: list[str])
     merged, changed = Commit(head.repository, tree), set(paths)
     folder = checkout.user.path("hooks")
     installed = [each for each in folder.glob("*") if each.is_file() and each.suffix != ".sample"]
-    places = _in_tree(checkout.root, [folder, *installed, *_config_files(checkout)])
+    places = in_tree(checkout.root, [folder, *installed, *_config_files(checkout)])
     found = {
         path
         for path in {*merged.files, *paths}
-        if _HOOK_FILE.search(path)
-        or not places.isdisjoint((path.casefold(), *folders_above(path.casefold())))
+        if HOOK_FILE.search(path) or not places.isdisjoint((path.casefold(), *folders_above(path.casefold())))
     }
     on_the_way = {folder for place in places for folder in folders_above(place)}  # each may be a link
     found |= {path for path in paths if path.casefold() in on_the_way}
@@ -65,7 +49,7 @@ def changed_hooks(checkout: Checkout, head: Commit, tree: str, paths: list[str])
     packages = [path for path in {*merged.files, *paths} if posixpath.basename(path) == "package.json"]
     packages = [path for path in packages if path in changed or path == "package.json"]
 
-    by_name, words = _by_name([*merged.files, *paths]), set(_INSTALLING_SCRIPTS)
+    by_name, words = paths_by_name([*merged.files, *paths]), set(COMMIT_SCRIPTS)
     texts = [each.read_text(errors="replace") for each in installed]
     unread, read = set(found), 0
     new_packages = {path: _package(merged, path) for path in packages}
@@ -73,8 +57,8 @@ def changed_hooks(checkout: Checkout, head: Commit, tree: str, paths: list[str])
         if (read := read + len(unread)) > _MAX_READ:
             return sorted(paths)
         texts += [_text(merged, path) for path in unread]
-        texts += [_hook_part(package, words) for package in new_packages.values()]
-        fresh = {name for text in texts for name in _names_in(text)} - words
+        texts += [hook_part(package, words) for package in new_packages.values()]
+        fresh = {name for text in texts for name in names_in(text)} - words
         if not fresh:
             break
         words |= fresh
@@ -83,20 +67,20 @@ def changed_hooks(checkout: Checkout, head: Commit, tree: str, paths: list[str])
     found |= {
         path
         for path in packages
-        if _hook_part(_package(head, path), words) != _hook_part(new_packages[path], words)
+        if hook_part(_package(head, path), words) != hook_part(new_packages[path], words)
     }
     return sorted(found & changed)
 
 
-def _names_in(text: str) -> set[str]:
+def names_in(text: str) -> set[str]:
     text = _COMMENT.sub("", text).casefold()
-    words = set(_WORD.findall(text))
+    words = set(WORD.findall(text))
     modules = {f"{module.rpartition('.')[2]}.py" for module in _MODULE.findall(text)}
     scripts = {name + suffix for name in _RELATIVE.findall(text) for suffix in (".js", ".cjs", ".ts")}
     return words | modules | scripts | {name for word in words for name in _RUNNERS_FILES.get(word, ())}
 
 
-def _by_name(paths: list[str]) -> dict[str, set[str]]:
+def paths_by_name(paths: list[str]) -> dict[str, set[str]]:
     """A tool's configuration, which is often a program, also goes by the tool's name."""
     found: dict[str, set[str]] = defaultdict(set)
     for path in paths:
@@ -124,7 +108,7 @@ def _config_files(checkout: Checkout) -> list[Path]:
     return [checkout.root / each.removeprefix("file:") for each in set(origins) if each.startswith("file:")]
 
 
-def _in_tree(root: Path, places: list[Path]) -> set[str]:
+def in_tree(root: Path, places: list[Path]) -> set[str]:
     both = [Path(form(place)) for place in places for form in (os.path.abspath, os.path.realpath)]
     return {str(each.relative_to(root)).casefold() for each in both if each.is_relative_to(root)}
 
@@ -135,18 +119,3 @@ def _package(commit: Commit, path: str) -> dict[str, object]:
     except (ValueError, RecursionError):
         return {}
     return package if isinstance(package, dict) else {}
-
-
-def _hook_part(package: dict[str, object], words: set[str]) -> str:
-    """Its hook keys, and the scripts that a hook names, with those that npm runs before and after them."""
-    scripts = package.get("scripts")
-    named = [
-        script
-        for name, script in (scripts.items() if isinstance(scripts, dict) else ())
-        if any(
-            words.issuperset(_WORD.findall(each))
-            for each in (name.casefold(), re.sub("^(pre|post)", "", name.casefold()))
-        )
-    ]
-    parts = [*filter(None, map(package.get, _HOOK_KEYS)), *named]
-    return json.dumps(parts, ensure_ascii=False).replace("\\n", " ")

@@ -1,0 +1,124 @@
+"""A workspace's tasks, in the state folder. The name of an unfinished task's folder is its journal."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Literal, get_args
+
+import msgspec
+from msgspec import Struct
+
+from remit.chat import file_checkpoints
+from remit.chat.file_checkpoints import FileCheckpoint
+from remit.core.disk import sync
+from remit.core.errors import RemitError
+from remit.core.home import state_dir
+from remit.effects import files
+from remit.effects.locks import FileLock
+from remit.ledger.log import digest
+
+VERSION = 1
+# scratch: of no worth. staging: drafts may lie in the workspace, but no file has changed.
+# swapping: some files have. tidying: all have, and spares may be left.
+Phase = Literal["scratch", "staging", "swapping", "tidying"]
+_FINISHED = re.compile(r"(\d+)-(.+)")
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    """Its text is redacted. What it takes to undo it lies beside it."""
+
+    version: int = VERSION
+    id: str
+    time: str
+    title: str
+    job: str | None = None  # the conversation, as the history has it
+    paths: tuple[str, ...] = ()
+    origin: str  # the task that it takes back or restores, else its own id
+    takes_back: bool = False
+
+
+class _Versioned(Struct):
+    version: int
+
+
+class TaskStore:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self._folder = state_dir() / "tasks" / digest(os.fsencode(self.root))[:16]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One lock serves all workspaces, since one may lie inside another."""
+        self._folder.parent.mkdir(mode=0o700, exist_ok=True)
+        with closing(FileLock(self._folder.parent / "lock")) as lock:
+            lock.acquire()
+            yield
+
+    def newest_first(self) -> Iterator[tuple[Task, Path]]:
+        for _, _, folder in self._finished():
+            if folder.exists():  # `remit gc` may be at work
+                yield read_task(folder), folder
+
+    def has(self, task_id: str) -> bool:
+        return any(each == task_id for _, each, _ in self._finished())
+
+    def unfinished(self) -> Phase | None:
+        return next((phase for phase in get_args(Phase) if self.at(phase).exists()), None)
+
+    def at(self, phase: Phase) -> Path:
+        return self._folder / phase
+
+    def begin(self, task: Task, checkpoint: FileCheckpoint) -> None:
+        if not self._folder.exists():
+            self._folder.mkdir(mode=0o700)
+            sync(self._folder.parent)
+            sync(state_dir())
+        (folder := self.at("scratch")).mkdir(mode=0o700)
+        for name, data in (
+            ("task.json", msgspec.json.encode(task)),
+            ("files", file_checkpoints.encode(checkpoint)),
+        ):
+            (folder / name).write_bytes(data)
+            sync(folder / name)
+        sync(folder)
+        self.advance("scratch", "staging")
+
+    def advance(self, phase: Phase, to: Phase) -> None:
+        self.at(phase).rename(self.at(to))
+        sync(self._folder)
+
+    def finish(self, task: Task) -> None:
+        number = max((number for number, _, _ in self._finished()), default=0) + 1
+        self.at("tidying").rename(self._folder / f"{number}-{task.id}")
+
+    def drop_scratch(self) -> None:
+        files.remove(self.at("scratch"))
+
+    def _finished(self) -> list[tuple[int, str, Path]]:
+        names = map(_FINISHED.fullmatch, os.listdir(self._folder) if self._folder.exists() else ())
+        return sorted(
+            ((int(each[1]), each[2], self._folder / each[0]) for each in names if each), reverse=True
+        )
+
+
+def read_task(folder: Path) -> Task:
+    try:
+        data = (folder / "task.json").read_bytes()
+        if msgspec.json.decode(data, type=_Versioned).version > VERSION:
+            raise RemitError(f"A newer release of remit wrote {folder}.", "Upgrade remit.")
+        return msgspec.json.decode(data, type=Task)
+    except (FileNotFoundError, msgspec.DecodeError):
+        raise _damaged(folder) from None
+
+
+def read_checkpoint(folder: Path) -> FileCheckpoint:
+    try:
+        return file_checkpoints.decode((folder / "files").read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise _damaged(folder) from None
+
+
+def _damaged(folder: Path) -> RemitError:
+    return RemitError(f"The checkpoint in {folder} is damaged.", "Delete that folder to go on without it.")
