@@ -1,0 +1,215 @@
+"""The graph's edges. They are worked out when they are asked for, so none is ever stale."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from remit.brain.entries import Role, is_name
+from remit.brain.facts import CALLS, HOLDERS, SHARED, TYPES, USES, WHOLE, Reference
+from remit.brain.resolve import DEFINED, Resolver, Value
+from remit.brain.view import View
+
+FILE = -1  # in place of a definition's number: the code at the top of a file
+_NAMELESS = ("default", WHOLE)  # each importer gives such an export a name of its own
+_FEW_GUESSES = 3
+
+
+class Edge(NamedTuple):
+    source: Value
+    target: Value
+    kind: str
+    line: int
+    is_guess: bool
+
+
+class Edges:
+    def __init__(self, view: View) -> None:
+        self.view, self.resolver = view, Resolver(view)
+        self._incoming: dict[str, tuple[dict[Value, list[Edge]], list[Edge]]] = {}
+        self._sites: dict[str, dict[str, list[Reference]]] = {}
+        self._aliases: dict[str, dict[str, list[tuple[str, bool]]]] = {}
+        self._namesakes: dict[str, list[Value]] = {}
+
+    def owner(self, path: str, at: int) -> Value:
+        """The innermost definition around a byte offset."""
+        definitions = self.view.facts(path).definitions
+        around = [
+            (each.start, -each.end, n) for n, each in enumerate(definitions) if each.start <= at < each.end
+        ]
+        return Value(DEFINED, path, max(around)[2] if around else FILE)
+
+    def container(self, value: Value) -> Value | None:
+        """The definition that this one is a part of."""
+        definition, facts = self.resolver.definition(value), self.view.facts(value.path)
+        for host in self.resolver.hosts(value)[:1]:
+            if (
+                isinstance(host.what, int)
+                and (owner := self.view.facts(host.path).scopes[host.what].owner) >= 0
+            ):
+                return Value(DEFINED, host.path, owner)
+        scope = definition.scope
+        while scope > 0 and facts.scopes[scope].owner < 0:
+            scope = facts.scopes[scope].parent
+        return Value(DEFINED, value.path, facts.scopes[scope].owner) if scope > 0 else None
+
+    def out_of(self, source: Value) -> Iterator[Edge]:
+        """What a definition's own code refers to, and that of the definitions inside it."""
+        path, definition = source.path, self.resolver.definition(source)
+        for reference in self.view.facts(path).references:
+            if definition.start <= reference[4] < definition.end:
+                targets, is_guess = self.targets(path, reference)
+                yield from (Edge(source, each, reference[1], reference[3], is_guess) for each in targets)
+
+    def targets(self, path: str, reference: Reference) -> tuple[list[Value], bool]:
+        """What one reference names, and whether that is only a guess."""
+        expression, kind, scope, _, at = reference
+        targets = self.resolver.targets(path, (expression, scope, at))
+        if targets is not None or kind != CALLS or "." not in expression:
+            return targets or [], False
+        guesses = self._namesakes_for(expression.rpartition(".")[2], path)
+        return guesses if len(guesses) <= _FEW_GUESSES else [], True
+
+    def _namesakes_for(self, name: str, path: str) -> list[Value]:
+        """What a call of that name on an unknown receiver in `path` could mean."""
+        if name not in self._namesakes:
+            self._namesakes[name] = list(filter(self._is_reachable, self.resolver.named(name)))
+        rules = self.view.rules(path)
+        return [each for each in self._namesakes[name] if self.view.rules(each.path) is rules]
+
+    def is_rare(self, name: str) -> bool:
+        """Whether so few files define a name that a guess by it says something."""
+        return len(self.view.files_with(Role.DEFINES, name)) <= _FEW_GUESSES
+
+    def _is_reachable(self, value: Value) -> bool:
+        definition = self.resolver.definition(value)
+        if definition.kind in HOLDERS:
+            return False
+        scope = self.view.facts(value.path).scopes[definition.scope]
+        return not definition.scope or scope.has_members or bool(definition.attached_to)
+
+    def into(self, target: Value, *, by_name: bool = True) -> list[Edge]:
+        """With guesses: calls of a method that it overrides and, `by_name`, calls on unknown receivers."""
+        name = self.resolver.definition(target).name
+        if name not in self._incoming:
+            self._incoming[name] = self._references_to(name)
+        resolved, unknown = self._incoming[name]
+        edges, rules = list(resolved.get(target, ())), self.view.rules(target.path)
+        container = self.container(target)
+        if container and name in rules.constructors:
+            return edges + [
+                edge._replace(target=target) for edge in self.into(container) if edge.kind == CALLS
+            ]
+        guesses = [edge for edge in unknown if self.view.rules(edge.source.path) is rules]
+        guesses = guesses if by_name and self._is_reachable(target) else []
+        for overridden in self._overridden(container, name):
+            guesses += resolved.get(overridden, ())
+        return edges + [edge._replace(target=target, is_guess=True) for edge in guesses]
+
+    def _overridden(self, container: Value | None, name: str) -> Iterator[Value]:
+        if container and (definition := self.resolver.definition(container)).kind in TYPES:
+            for base in (
+                self.resolver.ancestors(container.path, definition.body) if definition.body > 0 else ()
+            ):
+                yield from self.resolver.targets(base.path, (f"%{base.what}.{name}", 0, 0)) or ()
+
+    def _references_to(self, name: str) -> tuple[dict[Value, list[Edge]], list[Edge]]:
+        """Those that are resolved, by target, and the calls that are not."""
+        resolved: dict[Value, list[Edge]] = defaultdict(list)
+        unknown: list[Edge] = []
+        for path, spelling in self._spellings(name):
+            for expression, kind, scope, line, at in self._sites_in(path).get(spelling, ()):
+                targets = self.resolver.targets(path, (expression, scope, at))
+                if targets is None and kind == CALLS and spelling == name and "." in expression:
+                    source = self.owner(path, at)
+                    unknown.append(Edge(source, source, kind, line, True))
+                for target in targets or ():
+                    if self.resolver.definition(target).name == name:
+                        resolved[target].append(Edge(self.owner(path, at), target, kind, line, False))
+        return resolved, unknown
+
+    def _spellings(self, name: str) -> list[tuple[str, str]]:
+        """Each file that may refer to something called `name`, with what it calls it."""
+        files = self.view.files_with(Role.MENTIONS, name) + self.view.files_with(Role.DEFINES, name)
+        pending = [(path, name) for path in dict.fromkeys(files)]
+        seen, spread = set(pending), {name}
+        for path, spelling in pending:
+            for alias, is_visible in self._aliases_in(path).get(spelling, ()):
+                found = [(path, alias)]
+                if alias in _NAMELESS:
+                    if is_visible and self._exports(path, alias, name):
+                        found += [(importer, alias) for importer in self.importers.get(path, ())]
+                elif is_visible and alias not in spread:
+                    spread.add(alias)
+                    found += [(other, alias) for other in self.view.files_with(Role.MENTIONS, alias)]
+                pending += [each for each in found if each not in seen]
+                seen.update(found)
+        return sorted(seen)
+
+    def _exports(self, path: str, alias: str, name: str) -> bool:
+        facts = self.view.facts(path)
+        bounds = facts.scopes[facts.exports].names.get(alias, ())
+        targets = (target for bound in bounds for target in self.resolver.targets(path, bound) or ())
+        return any(self.resolver.definition(target).name == name for target in targets)
+
+    def _sites_in(self, path: str) -> dict[str, list[Reference]]:
+        """A file's references by name. `a.b.c()` calls c, and uses a and b."""
+        if path not in self._sites:
+            sites = self._sites[path] = defaultdict(list)
+            for reference in self.view.facts(path).references:
+                expression = reference[0]
+                if expression[0] == SHARED:
+                    sites[expression[1:]].append(reference)
+                    continue
+                expression, _, last = expression.rpartition(".")
+                sites[last if is_name(last) else self._spelling(path, last)].append(reference)
+                while expression and expression[-1] not in ")]":
+                    rest, _, last = expression.rpartition(".")
+                    sites[last].append((expression, USES, *reference[2:]))
+                    expression = rest
+        return self._sites[path]
+
+    def _spelling(self, path: str, last: str) -> str:
+        """The name by which the last part of an expression is known, if it has one."""
+        if last[1:].isdigit() and last[0] in "@#":
+            return self.view.facts(path).definitions[int(last[1:])].name if last[0] == "@" else WHOLE
+        return last
+
+    def _aliases_in(self, path: str) -> dict[str, list[tuple[str, bool]]]:
+        """The other names that a file gives each name, and whether other files can see them."""
+        if path not in self._aliases:
+            facts = self.view.facts(path)
+            given = [(each.name, each.holds, True) for each in facts.definitions if each.holds]
+            for number, scope in enumerate(facts.scopes):
+                is_visible = number == facts.exports or scope.has_members
+                given += [(alias, tuple(bounds), is_visible) for alias, bounds in scope.names.items()]
+            aliases = self._aliases[path] = defaultdict(list)
+            for alias, bounds, is_visible in given:
+                for expression, _, _ in bounds:
+                    if expression[-1] not in ")*?!+]":
+                        name = self._spelling(path, expression.rpartition(".")[2])
+                        if name != alias or alias in _NAMELESS:
+                            aliases[name].append((alias, is_visible))
+        return self._aliases[path]
+
+    @cached_property
+    def imported(self) -> dict[str, list[str]]:
+        """The files that each file imports."""
+        found = {}
+        for path, imports in sorted(self.view.imports().items()):
+            rules, files = self.view.rules(path), set[str]()
+            for each in imports:
+                for module in self.resolver.modules(path, each.specifier):
+                    files.update(module.files)
+                    for name in each.names:
+                        files.update(inner.files if (inner := rules.submodule(module, name)) else ())
+            found[path] = sorted(files - {path})
+        return found
+
+    @cached_property
+    def importers(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path, files in self.imported.items():
+            for file in files:
+                found[file].append(path)
+        return found

@@ -1,0 +1,80 @@
+"""What a language tells the graph about one file. It follows from that file's path and bytes alone.
+
+Nothing here is resolved. What a name stands for is written as an *expression*: a head and steps, joined
+by dots, which `resolve.py` follows when a question is asked.
+
+    head   name   looked up through the scopes      step   name   a member
+           #2     the file's third import                  ()     what calling it gives
+           @2     the file's third definition              (1     what its second parameter takes
+           %2     its third scope, as a value              *      an instance of this type
+           ^      the bases of the class around            +      a collection of these
+           ?      unknown: a call on it is a guess         []     an item of this collection
+           !      not the project's, such as a literal
+
+So `x: list[Order]` binds x to `Order.*.+`, and `shop().orders[0].pay()` calls `shop.().orders.[].pay`.
+`=text` is no chain: it names each shared definition called `text`, in any language, dots and all.
+"""
+
+from typing import Any
+
+from msgspec import Struct
+
+UNKNOWN, FOREIGN, SUPER, SHARED = "?", "!", "^", "="
+WHOLE = "<module>"  # a module that binds this name stands for its value, as with `module.exports = f`
+
+# A reference may be of any other kind too, such as "navigates".
+CALLS, INHERITS, USES = "calls", "inherits", "uses"
+
+# A definition may be of any kind. These are the ones that the resolver treats in their own way.
+TYPES = frozenset({"class", "interface", "enum", "struct", "trait", "object"})  # calling one makes one
+HOLDERS = frozenset({"variable", "constant", "field", "property", "type"})  # they stand for what they hold
+
+# An expression, the scope to look its head up in, and the byte offset from which it counts.
+Bound = tuple[str, int, int]
+# An expression, the kind of reference, its scope, its line and its byte offset.
+Reference = tuple[str, str, int, int, int]
+
+
+class Scope(Struct, array_like=True, omit_defaults=True, gc=False):
+    """A file, a body, a block or a record. Scope 0 is the file's."""
+
+    parent: int
+    owner: int  # the definition whose body this is, or -1
+    names: dict[str, list[Bound]]
+    returns: tuple[Bound, ...] = ()
+    has_members: bool = False  # its names are reached through a value, not from the scopes inside it
+    bases: tuple[Bound, ...] = ()
+    opens: tuple[Bound, ...] = ()  # values whose members count as its own: a wildcard import, a spread
+    takes: tuple[Bound, ...] = ()  # each parameter's type, which types a callback's parameters
+
+
+class Definition(Struct, array_like=True, omit_defaults=True, gc=False):
+    name: str
+    kind: str
+    line: int  # of its name
+    first_line: int
+    last_line: int
+    start: int  # the references between these byte offsets are its own
+    end: int
+    scope: int  # that it lies in
+    body: int = -1  # its own scope
+    signature: str = ""  # no literal belongs here, since one could be a secret
+    holds: tuple[Bound, ...] = ()
+    attached_to: str = ""  # for a member that is written outside its type: an expression for the type
+    is_shared: bool = False  # found by `=name`
+
+
+class Import(Struct, array_like=True, omit_defaults=True, gc=False):
+    specifier: str  # means whatever the language's `Rules.modules` takes it to mean
+    names: tuple[str, ...] = ()  # taken from it
+
+
+class Facts(Struct, array_like=True, gc=False):
+    definitions: list[Definition] = []
+    scopes: list[Scope] = []
+    references: list[Reference] = []
+    imports: list[Import] = []
+    exports: int = 0  # the scope that other files see
+    package: str = ""  # as the file declares it; see `View.declaring`
+    settings: dict[str, Any] = {}  # of a configuration file, for its language's rules
+    has_errors: bool = False

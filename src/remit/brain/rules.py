@@ -1,0 +1,50 @@
+"""How a family of languages finds its imports. The rest of resolving is shared, in `resolve.py`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from remit.brain.view import View
+
+
+class Module(NamedTuple):
+    """A file or a package. A member is taken from the first of its files that exports the name."""
+
+    key: str  # for `Rules.submodule`: a folder, a dotted name
+    files: tuple[str, ...]
+
+
+class Rules:
+    """The defaults suit files that import nothing. Read only through `view`, never from the disk."""
+
+    implicit_self = False  # whether a method sees its class's members without a receiver
+    constructors: frozenset[str] = frozenset()  # methods that run when their class is called
+    call_method = ""  # the method that runs when an instance is called
+    item_methods: frozenset[str] = frozenset()  # of a built-in collection: they give one item
+    collection_methods: frozenset[str] = frozenset()  # and these give the same items again
+
+    def __init__(self, view: "View") -> None:
+        self.view = view
+
+    def modules(self, path: str, specifier: str) -> Sequence[Module]:
+        """What an import in `path` names. Nothing, if it is not the project's."""
+        return ()
+
+    def submodule(self, module: Module, name: str) -> Module | None:
+        return None
+
+    def surroundings(self, path: str) -> Sequence[Module]:
+        """The modules whose names a file sees without an import, such as its own package."""
+        return ()
+
+    def is_implicit(self, name: str) -> bool:
+        """Whether a method runs without being named, so that a change to it reaches its class's users."""
+        return name in self.constructors
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """A folder and each one above it. The root is the empty string."""
+    while folder:
+        yield folder
+        folder = folder.rpartition("/")[0]
+    yield ""

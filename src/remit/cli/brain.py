@@ -1,0 +1,243 @@
+"""`remit brain`: ask the code graph. Each command first catches up with the files."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+import msgspec
+
+from remit.brain import checkout
+from remit.brain.graph import Graph
+from remit.brain.symbols import Symbol
+from remit.cli.options import echo_json, json_option, repo_option
+from remit.core.errors import Missing, UsageError
+from remit.core.terminal import inert
+from remit.effects.local_folder import workspace_root
+
+uses_option = click.option("--uses", is_flag=True, help="Also count code that names it without calling it.")
+
+
+@click.group()
+def brain() -> None:
+    """Ask where something is, who calls it, and what a change affects.
+
+    It only reads: nothing of the repository's is run, and no model is asked.
+    """
+
+
+@brain.command()
+@click.option("--rebuild", is_flag=True, help="Read every file again.")
+@repo_option
+@json_option
+def index(rebuild: bool, repo: Path, as_json: bool) -> None:
+    """Bring the graph up to date, and say what it holds and leaves out."""
+    with _open(repo) as graph:
+        if rebuild:
+            graph.rebuild()
+        summary = graph.summary()
+    if ignored := checkout.ignored(graph.root):
+        summary.left_out["ignored"] = ignored
+    if as_json:
+        echo_json(summary)
+        return
+    click.echo(f"Files: {summary.files} ({summary.read} read now). Definitions: {summary.definitions}.")
+    for title, counts in (("Languages", summary.languages), ("Left out", summary.left_out)):
+        if counts:
+            click.echo(f"{title}: {', '.join(f'{name} {count}' for name, count in counts.items())}.")
+    if summary.syntax_errors:
+        click.echo(f"Read in part, for syntax errors: {summary.syntax_errors}.")
+
+
+@brain.command()
+@click.argument("name")
+@repo_option
+@json_option
+def find(name: str, repo: Path, as_json: bool) -> None:
+    """Where NAME is defined. NAME may be Class.method, path:name, or a part of a name."""
+    with _open(repo) as graph:
+        _show(graph.find(name), as_json, f"Nothing called {name} is defined here.")
+
+
+@brain.command()
+@click.argument("name")
+@uses_option
+@repo_option
+@json_option
+def callers(name: str, uses: bool, repo: Path, as_json: bool) -> None:
+    """What calls or extends NAME."""
+    with _open(repo) as graph:
+        try:
+            found, nothing = graph.callers(name, uses=uses), f"No caller of {name} was found."
+        except Missing as error:
+            found, nothing = [], str(error)
+    _show(found, as_json, nothing)
+
+
+@brain.command()
+@click.argument("name")
+@uses_option
+@repo_option
+@json_option
+def callees(name: str, uses: bool, repo: Path, as_json: bool) -> None:
+    """What NAME calls or extends, of the project's own code."""
+    with _open(repo) as graph:
+        try:
+            found, nothing = graph.callees(name, uses=uses), f"{name} calls nothing of the project's."
+        except Missing as error:
+            found, nothing = [], str(error)
+    _show(found, as_json, nothing)
+
+
+@brain.command()
+@click.argument("path", type=click.Path(readable=False))
+@repo_option
+@json_option
+def outline(path: str, repo: Path, as_json: bool) -> None:
+    """The definitions in a file, or in a folder's files."""
+    with _open(repo) as graph:
+        symbols = _redacted(graph.outline(_from_root(path, repo)))
+    if as_json or not symbols:
+        _show(symbols, as_json, f"{path} defines nothing.")
+        return
+    lines = []
+    for before, each in zip([None, *symbols], symbols, strict=False):
+        lines += [each.path] * (not before or before.path != each.path)
+        lines.append(f"{each.line:>6}  {'  ' * each.depth}{each.kind} {each.name}{each.signature}")
+    _print(lines)
+
+
+@brain.command()
+@click.argument("paths", nargs=-1, metavar="[PATH[:LINE[-LINE]]...]", type=click.Path(readable=False))
+@click.option(
+    "--base", default="HEAD", metavar="REF", help="Without paths, what to compare with. Default: HEAD."
+)
+@click.option("--depth", type=click.IntRange(1), metavar="N", help="Follow at most so many steps.")
+@click.option("--limit", type=click.IntRange(1), default=1000, metavar="N", help="Default: 1000 results.")
+@repo_option
+@json_option
+def impact(
+    paths: tuple[str, ...], base: str, depth: int | None, limit: int, repo: Path, as_json: bool
+) -> None:
+    """The code and tests that a change reaches. Default: the working diff."""
+    changes: dict[str, list[tuple[int, int]] | None] = {}
+    for text in paths:
+        match = re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", text)
+        path = _from_root(match[1] if match else text, repo)
+        if match and (known := changes.get(path, [])) is not None:
+            first, last = sorted((int(match[2]), int(match[3] or match[2])))
+            changes[path] = [*known, (first, last)]
+        else:
+            changes[path] = None
+    with _open(repo) as graph:
+        if paths:
+            found = graph.impact(changes, depth=depth or 0, limit=limit)
+        else:
+            found = graph.impact_since(
+                checkout.committed_versions(graph, base), depth=depth or 0, limit=limit
+            )
+    if as_json or not found.changed:
+        _show(found.changed + found.reached, as_json, "No source file has changed.")
+    else:
+        reached = _redacted(found.reached)
+        groups = {
+            "Changed": _redacted(found.changed),
+            "Code that it reaches": [each for each in reached if not each.is_test],
+            "Tests that it reaches": [each for each in reached if each.is_test],
+        }
+        for title, symbols in groups.items():
+            _print([f"{title}: {len(symbols)}", *(f"  {each}" for each in symbols)])
+    if not found.is_complete:
+        click.echo(f"It reaches more than these {limit}. Raise --limit to see them.", err=True)
+
+
+@brain.command(name="map")
+@click.option(
+    "--tokens", type=click.IntRange(20), default=1000, metavar="N", help="The limit. Default: 1000."
+)
+@click.option("--focus", default="", metavar="TEXT", help="Rank by these words, such as a task.")
+@click.option("--mermaid", is_flag=True, help="Draw the modules and their imports instead.")
+@repo_option
+@json_option
+def map_(tokens: int, focus: str, mermaid: bool, repo: Path, as_json: bool) -> None:
+    """A ranked outline of the project within a token limit."""
+    if mermaid and focus:
+        raise UsageError("--mermaid draws all modules.", "Leave out --focus or --mermaid.")
+    with _open(repo) as graph:
+        text = graph.mermaid(tokens) if mermaid else graph.map(tokens, focus)
+    [text] = _redact([text])
+    if as_json:
+        echo_json({"map": text})
+    else:
+        click.echo(inert(text), nl=False)
+
+
+def _open(repo: Path) -> Graph:
+    is_terminal, due = sys.stderr.isatty(), time.monotonic() + 1
+    has_shown = False
+
+    def progress(done: int, total: int) -> None:
+        nonlocal due, has_shown
+        if time.monotonic() >= due or (has_shown and done == total):
+            due, has_shown = time.monotonic() + (0.1 if is_terminal else 5), True
+            line = f"Indexing: {done} of {total} files"
+            click.echo("\r" * is_terminal + line, err=True, nl=done == total or not is_terminal)
+
+    return checkout.open_graph(workspace_root(repo), progress)
+
+
+def _from_root(path: str, repo: Path) -> str:
+    """A path is taken from the current folder or `--repo`, or else from the repository's root."""
+    root = workspace_root(repo)
+    place = repo / path if os.path.lexists(repo / path) else root / path
+    place = Path(os.path.normpath(place.parent.resolve() / place.name))
+    if not place.is_relative_to(root):
+        raise UsageError(f"{path} is outside {root}.", "Name a path inside it, or pass --repo.")
+    return place.relative_to(root).as_posix()
+
+
+def _show(symbols: list[Symbol], as_json: bool, nothing: str) -> None:
+    if as_json:
+        echo_json(_redacted(symbols))
+    elif symbols:
+        _print(map(str, _redacted(symbols)))
+    if not symbols:
+        click.echo(inert(nothing), err=True)
+
+
+def _print(lines: Iterable[str]) -> None:
+    click.echo(inert("\n".join(line.replace("\n", "\\n") for line in lines)))
+
+
+def _redacted(symbols: list[Symbol]) -> list[Symbol]:
+    fields = ("name", "path", "qualified_name", "signature", "other")
+    texts = list({getattr(each, field) for each in symbols for field in fields})
+    hidden = {text: safe for text, safe in zip(texts, _redact(texts), strict=True) if safe != text}
+    return (
+        [
+            msgspec.structs.replace(
+                each, **{f: hidden.get(getattr(each, f), getattr(each, f)) for f in fields}
+            )
+            for each in symbols
+        ]
+        if hidden
+        else symbols
+    )
+
+
+def _redact(texts: Sequence[str]) -> Sequence[str]:
+    """A test's title or a route could hold a secret. Plain names don't, and the rules take long to load."""
+    if not re.search(
+        r"=|://|\d[A-Za-z]+\d+[A-Za-z]|[A-Z0-9]{16}|\d{9}|(?i:bearer|password) ?[ :]", "\n".join(texts)
+    ):
+        return texts
+    from remit.core.home import cache_dir
+    from remit.secrets.known import from_environment
+    from remit.secrets.redactor import Redactor
+    from remit.secrets.scanner import Scanner
+
+    redactor = Redactor(Scanner(from_environment(os.environ), cache_dir()), os.urandom(32))
+    return [redactor.redact(text) for text in texts]
