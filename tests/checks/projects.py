@@ -50,11 +50,11 @@ class Folder:
     def has_module(self, name):
         return find_spec(name) is not None
 
-    def run(self, *argv):
+    def run(self, *argv, pytest_options=()):
         if not argv:
             self.detected = self.detected or detect(self)
             [argv] = self.detected
-        command = instrument(argv, tempfile.mkdtemp(dir=self.base))
+        command = instrument(argv, tempfile.mkdtemp(dir=self.base), pytest_options)
         for stale in self._reports(command):
             stale.unlink()
         done = subprocess.run(

@@ -25,6 +25,15 @@ class Files:
 
     has_module = has_program
 
+    def prefetch(self, paths):
+        pass
+
+    def has_installed(self, path):
+        return False
+
+    def hook_cache(self, repositories):
+        return ""
+
 
 def package(script=None, **more):
     return json.dumps({"scripts": {"test": script} if script else {}, **more})

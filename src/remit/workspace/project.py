@@ -1,32 +1,99 @@
-"""What test detection may ask about a project. Answering runs nothing."""
+"""What detection may ask about a project. Answering runs nothing."""
 
+import glob
+import io
 import os
+import re
 import shutil
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
-from remit.workspace.repository import Commit
+from remit.workspace.repository import LINK, SUBMODULE, Commit
 
 _SITES = ("lib/python3*/site-packages", "lib/python3*/dist-packages", "local/lib/python3*/dist-packages")
+_PYTHON_MANIFEST = re.compile(r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|.*requirements.*\.txt)$")
+_PACKAGE_OF = {"tsc": "typescript", "biome": "@biomejs/biome", "tsgo": "@typescript/native-preview"}
 
 
 class ProjectFiles:
-    def __init__(self, base: Commit, env: dict[str, str]) -> None:
-        self._base, self._env = base, env
+    def __init__(self, base: Commit, env: dict[str, str], has_setup: bool = False) -> None:
+        """With a `setup` command, what the project depends on counts as installed."""
+        self._base, self._env, self._has_setup = base, env, has_setup
+        self._texts: dict[str, str] = {}
+        self._programs: dict[str, bool] = {}
 
     @property
     def files(self) -> Sequence[str]:
         return self._base.files
 
     def read(self, path: str) -> str:
-        return self._base.read(path)
+        if path not in self._texts:
+            self._texts[path] = self._base.read(path)
+        return self._texts[path]
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """One git process reads them all."""
+        oids = {
+            path: entry.oid
+            for path in paths
+            if path not in self._texts and path not in self._base.unseen
+            if (entry := self._base.entry(path)) and entry.mode not in (LINK, SUBMODULE)
+        }
+        if not oids:
+            return
+        feed = "".join(f"{oid}\n" for oid in oids.values()).encode()
+        blobs = io.BytesIO(self._base.repository.git.run("cat-file", "--batch", feed=feed))
+        for path in oids:
+            if (size := blobs.readline().split()[-1]).isdigit():
+                self._texts[path] = blobs.read(int(size) + 1)[:-1].decode("utf-8-sig", errors="replace")
 
     def has_program(self, name: str) -> bool:
-        return shutil.which(name, path=self._env["PATH"]) is not None
+        if name not in self._programs:
+            self._programs[name] = "/" not in name and bool(shutil.which(name, path=self._env["PATH"]))
+        return self._programs[name]
 
     def has_module(self, name: str) -> bool:
-        return any((site / name).is_dir() or (site / f"{name}.py").exists() for site in self._sites)
+        if any((site / name).is_dir() or (site / f"{name}.py").exists() for site in self._sites):
+            return True
+        required = rf"""(?:["']|^\s*){re.escape(name)}(?:["'\[]|\s*(?:[<>=~;]|$))"""
+        return self._has_setup and bool(re.search(required, self._python_manifests, re.M))
+
+    def has_installed(self, path: str) -> bool:
+        if path.startswith("~/"):
+            return bool(glob.glob(path[2:], root_dir=self._env["HOME"]))
+        if os.path.exists(self._base.repository.root / path):
+            return True
+        folder, is_program, program = path.partition("node_modules/.bin/")
+        package = _PACKAGE_OF.get(program, program)
+        return self._has_setup and bool(is_program) and f'"{package}":' in self.read(f"{folder}package.json")
+
+    def hook_cache(self, repositories: Iterable[tuple[str, str]]) -> str:
+        folder = Path(self._env["HOME"], ".cache/pre-commit")
+        try:
+            with closing(sqlite3.connect(f"{(folder / 'db.db').as_uri()}?immutable=1", uri=True)) as database:
+                rows = database.execute("SELECT repo, ref, path FROM repos").fetchall()
+        except sqlite3.Error:
+            return ""
+        clones = {(name, revision): Path(path) for name, revision, path in rows}
+        wanted = set(repositories)
+        for name, revision in wanted:
+            clone = clones.get((name, revision))
+            if not clone or not clone.is_relative_to(folder) or not clone.is_dir():
+                return ""
+            # Hooks with dependencies of their own are installed in another clone.
+            is_only_read = any(other.startswith(f"{name}:") for other, _ in wanted)
+            if not is_only_read and _needs_environment(clone) and not any(clone.glob("*/.install_state_v*")):
+                return ""
+        return str(folder)
+
+    @cached_property
+    def _python_manifests(self) -> str:
+        paths = list(filter(_PYTHON_MANIFEST.search, self.files))
+        self.prefetch(paths)
+        return "\n".join(map(self.read, paths))
 
     @cached_property
     def _sites(self) -> list[Path]:
@@ -53,3 +120,9 @@ class ProjectFiles:
             for name in installed
             if any(f"{name}.".startswith(f"{each}.") for each in chosen.split()[:1])
         ]
+
+
+def _needs_environment(clone: Path) -> bool:
+    manifest = clone / ".pre-commit-hooks.yaml"
+    text = manifest.read_text(errors="replace") if manifest.is_file() else "language: python"
+    return bool(re.search(r"language: *(?! |[\"']?(?:system|script|unsupported|pygrep|fail))", text))
