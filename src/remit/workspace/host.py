@@ -48,6 +48,7 @@ _CACHES = (
     *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository", ".m2/wrapper", ".npm/_cacache"),
     *(".gradle/caches", ".gradle/wrapper", ".gradle/jdks", ".pub-cache/hosted", ".pub-cache/hosted-hashes"),
     *(".pub-cache/git", ".cache/node/corepack", ".yarn/berry/cache", ".nuget/packages"),
+    ".cache/pre-commit",
 )
 # Variables that move one of the folders above.
 _MOVED_BY = {
@@ -59,6 +60,8 @@ _MOVED_BY = {
     "GOPATH": "go",
     "GOMODCACHE": "go/pkg/mod",
     "GRADLE_USER_HOME": ".gradle",
+    "PRE_COMMIT_HOME": ".cache/pre-commit",
+    "COREPACK_HOME": ".cache/node/corepack",
     "PUB_CACHE": ".pub-cache",
     "ANDROID_HOME": "Android/Sdk",
     "ANDROID_SDK_ROOT": "Android/Sdk",

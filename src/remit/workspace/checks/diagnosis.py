@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Callable
 from typing import Literal
@@ -63,6 +64,7 @@ _DOWNLOADS = {
     "Gradle": "./gradlew test",
     "Maven": "mvn test",
 }
+_SETTING_LIKE = re.compile(r"_(?:URL|URI|DSN|HOST|PORT|KEY|TOKEN|SECRET|PASSWORD|USER|ENV|MODULE)$")
 _NOT_FOUND = 127
 _MOST_CLUES, _MOST_OBSTACLES = 200, 10
 
@@ -80,7 +82,10 @@ def diagnose(argv: tuple[str, ...], output: str, exit_code: int | None, tree: Tr
         found = [Clue("program", argv[0])] if re.fullmatch(r"[\w./@+-]{1,100}", argv[0]) else []
     obstacles: dict[tuple[Kind, str], Obstacle] = {}
     for clue in found:
-        if obstacle := _READERS[clue.sort](clue, facts):
+        # A path comes from the checkout, where it may have any character.
+        if (obstacle := _READERS[clue.sort](clue, facts)) and (
+            obstacle.problem + obstacle.mend
+        ).isprintable():
             obstacles.setdefault((obstacle.kind, obstacle.name), obstacle)
     return list(obstacles.values())[:_MOST_OBSTACLES]
 
@@ -159,7 +164,7 @@ def _variable(clue: Clue, facts: Facts) -> Obstacle | None:
     if facts.env.get(name):
         return None
     files = facts.files_naming(name)
-    if clue.sort == "key" and not files and name not in os.environ and "_" not in name:
+    if clue.sort == "key" and not files and name not in os.environ and not _SETTING_LIKE.search(name):
         return None
     problem = f"The tests need the variable `{name}`"
     real = [path for path in files if not is_template(path) and path not in facts.needs.stand_ins]
@@ -184,7 +189,12 @@ def _file(clue: Clue, facts: Facts) -> Obstacle | None:
     if template := facts.template_of(path):
         return Obstacle("file", path, problem, _add(stand_ins={path: {"copy": template}}))
     if path in facts.base.secret_files:
-        return Obstacle("file", path, problem, "If it holds no real secret, expose it with `remit trust`.")
+        return Obstacle(
+            "file",
+            path,
+            problem,
+            f"If it holds no real secret, run `remit trust --expose {shlex.quote(path)}`.",
+        )
     return Obstacle("file", path, problem, _add(stand_ins={path: "A TEXT FOR TESTS"}))
 
 

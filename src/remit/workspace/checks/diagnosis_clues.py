@@ -31,7 +31,7 @@ _READ_CHARS = 400_000
 _FIELDS = {
     "HOST": r"(?P<name>\[?::1\]?|[A-Za-z0-9][A-Za-z0-9_.-]{0,99})",
     "PORT": r"(?P<port>\d{1,5})(?!\d)",
-    "VARIABLE": r"(?P<name>[A-Z][A-Z0-9_]{1,79})(?![\w.])",
+    "VARIABLE": r"(?P<name>[A-Z][A-Z0-9_]{1,79})(?!\.?\w)",
     "PATH": r"(?P<name>[\w./@+-][\w./@+ -]{0,299}?)",
     "WORD": r"(?P<name>[A-Za-z0-9_@./][A-Za-z0-9_@./+-]{0,99})",
     # Landlock denies a connection that a network namespace refuses.
@@ -44,7 +44,7 @@ _PATTERNS: tuple[tuple[Sort, str, str], ...] = (
     ("refused", "connection to server", r'at "{HOST}"[^,]{{0,60}}, port {PORT} failed: {NOBODY}'),  # libpq
     ("refused", ".s.PGSQL.", r"\.s\.PGSQL\.{PORT}"),
     ("refused", "Connect call failed", r"Connect call failed \('{HOST}', {PORT}"),  # asyncio
-    ("refused", " connecting to ", r"Error \d+ connecting to {HOST}:{PORT}"),  # redis-py
+    ("refused", " connecting to ", r"Error -?\d+ connecting to {HOST}:{PORT}"),  # redis-py
     ("refused", "connect E", r"connect E(?:CONNREFUSED|ACCES|PERM|ADDRNOTAVAIL|NETUNREACH) {HOST}:{PORT}"),
     ("refused", "database server at", r"Can't reach database server at `{HOST}`?:`?{PORT}"),  # Prisma
     ("refused", "dial tcp", r"dial tcp[46]? {HOST}:{PORT}: connect: {NOBODY}"),  # Go
@@ -70,7 +70,11 @@ _PATTERNS: tuple[tuple[Sort, str, str], ...] = (
     ("key", "KeyError: '", r"KeyError: '{VARIABLE}'"),
     ("key", "rror", r"(?<![\w.]){VARIABLE}{Q}? (?:is (?:not set|not defined|required|missing)|must be set)"),
     ("file", "o such file", r"[Nn]o such file or directory(?:: |, \w+ )'{PATH}'"),  # Python, Node
-    ("file", "o such file", r"(?:^|: |open ){PATH}(?:: | \()[Nn]o such file"),  # Go, Java, shells
+    (
+        "file",
+        "o such file",
+        r"(?:^|: |open )(?!(?:cannot )?open ){PATH}(?:: | \()[Nn]o such file",
+    ),  # Go, Java, shells
     ("file", ": not found", r"^node: {PATH}: not found"),
     ("file", "environment file", r"No environment file found at: `{PATH}`"),  # uv
     ("program", "not found", r"^(?:\S*sh|\S+: line \d+)(?:: \d+)?: {WORD}: (?:command )?not found"),

@@ -29,7 +29,7 @@ class Facts:
     def left_out(self, printed: str) -> str | None:
         """The checkout's file that this path means, if the tree lacks it."""
         path = posixpath.normpath(printed)
-        for name in self._names:
+        for name in filter(None, self._names):
             path = path.removeprefix(name + "/")
         while path.startswith("../"):
             path = path.removeprefix("../")
