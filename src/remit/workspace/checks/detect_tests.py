@@ -33,22 +33,20 @@ _SAMPLE = 20
 
 def suites(tree: Tree) -> list[Command]:
     """A command for each ecosystem with tests at the root; else make's; else those of nested projects."""
-    if members := _python_members(tree):
-        others = [command for command in _at_root(tree) if "pytest" not in command]
-        return [*members, *others]
     commands = _at_root(tree)
-    if any(command[0] == "make" for command in commands):
-        return commands
-    # Python's tests are found from the root wherever they lie, but belong to the folder that has their settings.
-    has_own_python = tree.has(*_PYTHON_MARKERS, *_PYTEST_CONFIGS, "conftest.py")
-    if commands and (has_own_python or tree.has(*_MANIFESTS)):
+    if members := _python_members(tree):
+        return [*members, *(command for command in commands if "pytest" not in command)]
+    # Python's tests are found from the root wherever they lie, so they alone don't make it a project.
+    is_project = tree.has(*_PYTHON_MARKERS, *_PYTEST_CONFIGS, "conftest.py")
+    if commands and (is_project or commands != [_python(tree)]):
         return commands
     folders = tree.nested_projects()
-    nested = [in_folder(folder, command) for folder in folders for command in _at_root(tree.at(folder))]
-    python_folders = tuple(f"{folder}/" for folder in folders if tree.at(folder).has(*_PYTHON_MARKERS))
-    if all(path.startswith(python_folders) for path in _python_tests(tree)):
-        return nested
-    return [*commands, *(command for command in nested if not tree.at(command[2]).has(*_PYTHON_MARKERS))]
+    in_python = [folder for folder in folders if tree.at(folder).has(*_PYTHON_MARKERS)]
+    if all(path.startswith(tuple(f"{folder}/" for folder in in_python)) for path in _python_tests(tree)):
+        commands = []
+    elif commands:
+        folders = [folder for folder in folders if folder not in in_python]
+    return commands + [in_folder(folder, each) for folder in folders for each in _at_root(tree.at(folder))]
 
 
 def _python_members(tree: Tree) -> list[Command]:
