@@ -1,0 +1,45 @@
+"""A synced app: where its tools came from, where its requests go, and how to find its credentials."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class AuthHeader(Struct, frozen=True, omit_defaults=True):
+    """One `--auth-header`. It has a template with `env:VAR` in it, or else a keychain entry that has."""
+
+    name: str
+    template: str = ""
+    keychain: str = ""
+
+
+class OAuthFlow(Struct, frozen=True, omit_defaults=True):
+    """The addresses are the document's word, and may be relative."""
+
+    authorization_url: str = ""
+    device_authorization_url: str = ""
+    token_url: str = ""
+    refresh_url: str = ""
+    scopes: tuple[str, ...] = ()
+
+
+class SecurityScheme(Struct, frozen=True, omit_defaults=True):
+    type: str  # apiKey, http, oauth2, openIdConnect or mutualTLS
+    scheme: str = ""  # of http, in lower case: basic, bearer
+    name: str = ""  # of an apiKey
+    location: str = ""  # of an apiKey: header, query or cookie
+    # By OpenAPI 3's names: authorizationCode, clientCredentials, deviceAuthorization, password, implicit.
+    flows: dict[str, OAuthFlow] = {}
+    discovery_url: str = ""
+
+
+class App(Struct, frozen=True, omit_defaults=True):
+    name: str
+    kind: Literal["openapi"]
+    sources: tuple[str, ...]  # absolute paths or URLs, as the user named them
+    title: str = ""
+    base_url: str = ""  # `--base-url`, if it was given
+    origin: str = ""  # where every request goes; empty if nothing says
+    origin_named: bool = False  # by the user, and not by a document. Only then may a credential go there.
+    auth_headers: tuple[AuthHeader, ...] = ()
+    security_schemes: dict[str, SecurityScheme] = {}

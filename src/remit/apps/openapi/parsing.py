@@ -1,0 +1,104 @@
+"""The bytes of a JSON or YAML document as plain JSON data, within limits."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from remit.core.errors import RemitError
+from remit.core.terminal import one_line
+from remit.effects.bounded import in_child
+
+_ALIASED_VALUES = 1_000_000
+_YAML_SECONDS = 60
+_TOO_DEEP = "is nested too deeply"
+_MARKUP = re.compile(r"\s*<(?!<)")
+_JSON = re.compile(r'\s*(?:\{\s*["}]|\[)')
+
+
+class BadDocument(RemitError):
+    """A document, or a part of one, can't be used."""
+
+
+def parse(data: bytes, label: str) -> Any:
+    codec = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    try:
+        text = data.decode(codec)
+    except UnicodeDecodeError:
+        raise BadDocument(f"{label} is not UTF-8 text.", "Save it as UTF-8.") from None
+    if _MARKUP.match(text):
+        raise BadDocument(
+            f"{label} is an HTML or XML page, not an OpenAPI document.",
+            "Give the JSON or YAML file that the page shows. If it is a login page, add --auth-header.",
+        )
+    try:
+        return _json(text, label) if _JSON.match(text) else _yaml(text, label)
+    except RecursionError:
+        raise BadDocument(f"{label} {_TOO_DEEP}.") from None
+
+
+def _json(text: str, label: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError as error:
+        try:  # YAML takes what people leave in JSON, such as a trailing comma
+            return _yaml(text, label)
+        except BadDocument:
+            raise BadDocument(f"{label} is not valid JSON: {one_line(str(error))}.") from None
+
+
+def _yaml(text: str, label: str) -> Any:
+    """The parser copies what an alias names and recurses on the C stack, so it gets a process of its own."""
+    import yaml_rs
+
+    def as_json() -> bytes:
+        try:
+            value = yaml_rs.loads(
+                text,
+                parse_datetime=False,
+                alias_limits=yaml_rs.AliasLimits(max_total_replayed_events=_ALIASED_VALUES),
+                duplicate_key_policy=yaml_rs.DuplicateKeyPolicy.LastWins,
+            )
+        except yaml_rs.YAMLDecodeError as error:
+            return msgspec.json.encode((None, _problem(str(error))))
+        try:
+            return msgspec.json.encode((_plain(value) if "<<" in text else value, ""))
+        except TypeError:
+            return msgspec.json.encode((_plain(value), ""))
+
+    result = in_child(as_json, extra_memory=(192 << 20) + 40 * len(text), seconds=_YAML_SECONDS)
+    if result is None:
+        raise BadDocument(f"{label} {_TOO_DEEP}, or its YAML aliases expand too far.")
+    value, problem = msgspec.json.decode(result)
+    if problem:
+        raise BadDocument(f"{label} {problem}.")
+    return value
+
+
+def _problem(message: str) -> str:
+    """Without the lines that the parser quotes, which may be anything."""
+    lines = message.splitlines()
+    if "alias" in lines[-1] and "limit" in lines[-1]:
+        return "has YAML aliases that expand too far"
+    if "recursion limit" in lines[-1]:
+        return _TOO_DEEP
+    place = re.search(r" at line \d+, column \d+", lines[0])
+    return f"is not valid YAML{place[0] if place else ''}: {one_line(lines[-1])}"
+
+
+def _plain(value: Any) -> Any:
+    """With text for keys, and `<<` merged in: the parser follows YAML 1.2, which has no merging."""
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    own = {
+        key if isinstance(key, str) else msgspec.json.encode(key).decode(): _plain(each)
+        for key, each in value.items()
+    }
+    merged = own.get("<<")
+    parents = merged if isinstance(merged, list) else [merged]
+    if not all(isinstance(parent, dict) for parent in parents):
+        return own
+    del own["<<"]
+    return {key: each for parent in reversed(parents) for key, each in parent.items()} | own

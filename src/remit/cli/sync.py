@@ -1,0 +1,146 @@
+"""`remit sync`."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+import msgspec
+
+from remit.apps import sync as syncing
+from remit.apps.catalog import Catalog
+from remit.apps.sync import Request, Synced
+from remit.apps.watching import watch as watch_apps
+from remit.cli.options import echo_json, is_interactive, json_option, repo_option
+from remit.core.errors import RemitError, UsageError
+from remit.core.terminal import inert
+from remit.core.verdict import Category
+from remit.ledger.log import Ledger
+
+_MOST_LINES = 20
+
+
+# click's own complaint about an extra argument would print it, and it may be part of a credential.
+@click.command(context_settings={"allow_extra_args": True})
+@click.option(
+    "--openapi",
+    "sources",
+    multiple=True,
+    metavar="FILE_OR_URL",
+    help="An OpenAPI or Swagger document, or the app's address. Several make one app with --name.",
+)
+@click.option("--base-url", default="", metavar="URL", help="Where requests go.")
+@click.option(
+    "--auth-header",
+    "auth_headers",
+    multiple=True,
+    metavar="'NAME: TEXT env:VAR'",
+    help="A header for every request. A literal secret is moved to the keychain.",
+)
+@click.option("--name", default="", metavar="APP", help="Default: from the document's title.")
+@click.option("--watch", is_flag=True, help="Keep running, and sync again when the document changes.")
+@click.option("--remove", metavar="APP", help="Remove an app, with its overrides and credentials.")
+@json_option
+@repo_option
+@click.pass_context
+def sync(
+    context: click.Context,
+    sources: tuple[str, ...],
+    base_url: str,
+    auth_headers: tuple[str, ...],
+    name: str,
+    watch: bool,
+    remove: str | None,
+    as_json: bool,
+    repo: Path,
+) -> None:
+    """Turn an app's API into tools. With no source, sync the known apps again."""
+    if context.args:
+        raise UsageError(
+            "`remit sync` takes only options.", "Put --openapi before each document, and quote --auth-header."
+        )
+    catalog, ledger = Catalog(repo), Ledger()
+    if remove is not None:
+        if sources or base_url or auth_headers or name or watch:
+            raise UsageError("--remove takes the app's name, and nothing else.")
+        _tell(syncing.remove(catalog, ledger, remove, may_prompt=is_interactive()))
+        if as_json:
+            echo_json({"app": remove, "removed": True})
+        else:
+            click.echo(f"Removed {remove}.")
+        return
+    requests = _requests(catalog, Request(sources, name.strip(), base_url, auth_headers))
+    show = _show_json if as_json else _show
+    done = []
+    for request in requests:
+        try:
+            done.append(syncing.sync(catalog, ledger, request, may_prompt=is_interactive()))
+        except RemitError as error:
+            if len(requests) == 1:
+                raise
+            _tell([f"remit: {error}"])
+        else:
+            show(done[-1])
+    if len(done) < len(requests):
+        context.exit(1)
+    if watch:
+        _tell(["Watching for changes. Ctrl-C stops."])
+        try:
+            for result in watch_apps(catalog, ledger, done):
+                if isinstance(result, RemitError):
+                    _tell([f"{result} The tools stay as they were."])
+                else:
+                    show(result)
+        except KeyboardInterrupt:
+            return
+
+
+def _requests(catalog: Catalog, typed: Request) -> list[Request]:
+    if typed.name:
+        return [typed]
+    if typed.sources:
+        requests = [msgspec.structs.replace(typed, sources=[each]) for each in typed.sources]
+    else:
+        requests = [msgspec.structs.replace(typed, name=app.name) for app in catalog.apps()]
+    if not requests:
+        raise UsageError("No app is synced here yet.", "Run `remit sync --openapi FILE_OR_URL`.")
+    if len(requests) > 1 and (typed.auth_headers or (typed.base_url and not typed.sources)):
+        raise UsageError("--base-url and --auth-header are for one app.", "Say which with --name.")
+    return requests
+
+
+def _show(synced: Synced) -> None:
+    reading, changes = synced.reading, synced.changes
+    counts = Counter(tool.category for tool in reading.tools)
+    kinds = ", ".join(f"{counts[each]} {each}" for each in Category if counts[each])
+    address = f" at {_address(synced)}" if reading.app.origin else ""
+    total = len(reading.tools)
+    lines = [f"{reading.app.name}: {total} tool{'s' * (total != 1)} ({kinds}){address}"]
+    if not synced.is_new:
+        for label, names in msgspec.structs.asdict(changes).items():
+            lines += _first([f"  {label.replace('_', ' ')}: {name}" for name in names])
+        if len(lines) == 1:
+            lines.append("  No tool changed.")
+    click.echo(inert("\n".join(lines)))
+    _tell(_first([f"Skipped {each}." for each in reading.skipped]) + _first(reading.notes))
+
+
+def _show_json(synced: Synced) -> None:
+    reading = synced.reading
+    facts = {"app": reading.app.name, "address": _address(synced) or None, "tools": len(reading.tools)}
+    changes = msgspec.structs.asdict(synced.changes)
+    echo_json(facts | changes | {"skipped": reading.skipped, "notes": reading.notes})
+
+
+def _address(synced: Synced) -> str:
+    origin = synced.reading.app.origin
+    return origin and origin + Counter(t.binding.base_path for t in synced.reading.tools).most_common(1)[0][0]
+
+
+def _first(lines: list[str]) -> list[str]:
+    rest = len(lines) - _MOST_LINES
+    return lines if rest <= 1 else [*lines[:_MOST_LINES], f"  … and {rest} more, which --json lists"]
+
+
+def _tell(lines: list[str]) -> None:
+    for line in lines:
+        click.echo(inert(line), err=True)
