@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat as modes
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -29,7 +28,7 @@ class FileStat(NamedTuple):
 
 
 def unified(changes: Patch) -> str:
-    """In git's format. What that can't say, such as another encoding, stands in a `#` line before the file."""
+    """In git's format. What that can't say, such as a new encoding, stands in a `#` line before it."""
     sources = _renames(changes)
     moved = {source.path for source in sources.values()}
     parts: list[str] = []
@@ -91,7 +90,7 @@ def _file(old_path: str, old: Content | None, new_path: str, new: Content | None
     header = []
     if old and new:
         if not is_link(new) and (old.mode ^ new.mode) & ~0o111:
-            yield f"# {_quoted(new_path)}: permissions {modes.S_IMODE(old.mode):o} to {modes.S_IMODE(new.mode):o}\n"
+            yield f"# {_quoted(new_path)}: permissions {old.mode & 0o7777:o} to {new.mode & 0o7777:o}\n"
         if (was := _encoding(old)) != (now := _encoding(new)):
             yield f"# {_quoted(new_path)}: {was} to {now}\n"
         if _git_mode(old) != _git_mode(new):
@@ -164,7 +163,7 @@ def _encoding(content: Content) -> str:
 
 
 def _git_mode(content: Content) -> str:
-    return "120000" if is_link(content) else "100755" if content.mode & modes.S_IXUSR else "100644"
+    return "120000" if is_link(content) else "100755" if content.mode & 0o100 else "100644"
 
 
 def _quoted(path: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from remit.chat.file_checkpoints import FileCheckpoint
 from remit.chat.merging import Conflict, rebased
-from remit.chat.tasks_store import Task, TaskStore, read_checkpoint, read_task
+from remit.chat.tasks_store import Task, TaskStore, locked, read_checkpoint, read_task
 from remit.core import interrupts
 from remit.core.effects import ApplyPatch, Effect, Outcome
 from remit.core.errors import RemitError, explain
@@ -47,7 +47,7 @@ class Checkout:
             paths=tuple(map(valid_unicode, self._record.scrub(paths))),
             origin=effect.task,
         )
-        with self._store.locked():
+        with locked():
             interrupts.allow(False)
             if notice := recover_locked(self._record.ledger, self._store):
                 self._record.notice(notice)
@@ -61,7 +61,7 @@ def recover(ledger: Ledger, root: Path) -> str:
     """Finish or take back an apply that was cut off. Returns what to tell the user, if anything."""
     if not (store := TaskStore(root)).unfinished():
         return ""
-    with store.locked():
+    with locked():
         return recover_locked(ledger, store)
 
 
@@ -156,12 +156,12 @@ def _settle(files: UserFiles, replacement: Replacement) -> tuple[bool, list[str]
     back, overlaps = rebased(
         files, tuple(FileChange(each.path, each.after, replacement.old_content(each)) for each in swapped)
     )
-    if not overlaps and not obstacles(files, back):
+    if not overlaps and not obstacles(files, back, replacement.changes):
         replacement.settle(back)
         return False, []
     forward, overlaps = rebased(
         files, tuple(each for each in replacement.changes if not replacement.is_swapped(each))
     )
-    overlaps |= obstacles(files, forward)
+    overlaps |= obstacles(files, forward, replacement.changes)
     replacement.settle(tuple(each for each in forward if each.path not in overlaps))
     return True, list(overlaps)

@@ -2,8 +2,10 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -20,6 +22,7 @@ from remit.effects.locks import FileLock
 from remit.ledger.log import digest
 
 VERSION = 1
+KEPT_DAYS = 30
 # scratch: of no worth. staging: drafts may lie in the workspace, but no file has changed.
 # swapping: some files have. tidying: all have, and spares may be left.
 Phase = Literal["scratch", "staging", "swapping", "tidying"]
@@ -43,26 +46,30 @@ class _Versioned(Struct):
     version: int
 
 
+def tasks_folder() -> Path:
+    return state_dir() / "tasks"
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    """One lock serves all workspaces, since one may lie inside another."""
+    tasks_folder().mkdir(mode=0o700, exist_ok=True)
+    with closing(FileLock(tasks_folder() / "lock")) as lock:
+        lock.acquire()
+        yield
+
+
 class TaskStore:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self._folder = state_dir() / "tasks" / digest(os.fsencode(self.root))[:16]
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """One lock serves all workspaces, since one may lie inside another."""
-        self._folder.parent.mkdir(mode=0o700, exist_ok=True)
-        with closing(FileLock(self._folder.parent / "lock")) as lock:
-            lock.acquire()
-            yield
+        self._folder = tasks_folder() / digest(os.fsencode(self.root))[:16]
 
     def newest_first(self) -> Iterator[tuple[Task, Path]]:
-        for _, _, folder in self._finished():
-            if folder.exists():  # `remit gc` may be at work
-                yield read_task(folder), folder
+        for _, _, folder in finished_in(self._folder):
+            yield read_task(folder), folder
 
     def has(self, task_id: str) -> bool:
-        return any(each == task_id for _, each, _ in self._finished())
+        return any(each == task_id for _, each, _ in finished_in(self._folder))
 
     def unfinished(self) -> Phase | None:
         return next((phase for phase in get_args(Phase) if self.at(phase).exists()), None)
@@ -90,17 +97,26 @@ class TaskStore:
         sync(self._folder)
 
     def finish(self, task: Task) -> None:
-        number = max((number for number, _, _ in self._finished()), default=0) + 1
+        number = max((number for number, _, _ in finished_in(self._folder)), default=0) + 1
         self.at("tidying").rename(self._folder / f"{number}-{task.id}")
+        for _, _, folder in expired_in(self._folder):
+            folder.rename(self.at("scratch"))  # so that a cut leaves no half of a task
+            self.drop_scratch()
 
     def drop_scratch(self) -> None:
         files.remove(self.at("scratch"))
 
-    def _finished(self) -> list[tuple[int, str, Path]]:
-        names = map(_FINISHED.fullmatch, os.listdir(self._folder) if self._folder.exists() else ())
-        return sorted(
-            ((int(each[1]), each[2], self._folder / each[0]) for each in names if each), reverse=True
-        )
+
+def finished_in(folder: Path) -> list[tuple[int, str, Path]]:
+    """The number, id and folder of each task of one workspace, the newest first."""
+    names = map(_FINISHED.fullmatch, os.listdir(folder) if folder.exists() else ())
+    return sorted(((int(each[1]), each[2], folder / each[0]) for each in names if each), reverse=True)
+
+
+def expired_in(folder: Path) -> list[tuple[int, str, Path]]:
+    """The oldest first, and none past a task that stays, since an undo must outlive what it took back."""
+    limit = time.time() - KEPT_DAYS * 86400
+    return list(takewhile(lambda each: each[2].stat().st_mtime < limit, reversed(finished_in(folder))))
 
 
 def read_task(folder: Path) -> Task:

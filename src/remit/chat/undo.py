@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from remit.chat.merging import Conflict, rebased
 from remit.chat.tasks import apply_locked, new_task_id, on_record, recover_locked
-from remit.chat.tasks_store import Task, TaskStore, read_checkpoint
+from remit.chat.tasks_store import Task, TaskStore, locked, read_checkpoint
 from remit.core.errors import RemitError
 from remit.core.patch import FileChange, Patch
 from remit.effects.checkout import UserFiles
@@ -37,15 +37,18 @@ class Listed(Struct, frozen=True):
 
 def tasks(root: Path) -> list[Listed]:
     """The newest first."""
-    return [Listed(task, task.takes_back != last.takes_back) for task, last, _ in _history(TaskStore(root))]
+    with locked():
+        history = list(_history(TaskStore(root)))
+    return [Listed(task, task.takes_back != last.takes_back) for task, last, _ in history]
 
 
 def undo(ledger: Ledger, root: Path, task_id: str | None = None) -> Undone:
     """Without an id, the newest task that is still applied, so that each call goes further back.
 
-    It is the user's own act and restores only what they had, so it doesn't ask. Raises Conflict on an overlap.
+    It is the user's own act and restores only what they had, so it doesn't ask. It may raise Conflict.
     """
-    with (store := TaskStore(root)).locked():
+    store = TaskStore(root)
+    with locked():
         if notice := recover_locked(ledger, store):
             # What is newest now may not be the task that the user has in mind.
             raise RemitError(notice, "Nothing else was undone. See `remit undo --list`.")

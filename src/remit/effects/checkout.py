@@ -6,7 +6,8 @@ import posixpath
 import stat
 import sys
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from remit.core.paths import folders_above
 from remit.effects.files import MAX_FILE_BYTES
 
 LINK_MODE = stat.S_IFLNK | 0o777
+_STAGING_THREADS = 16
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)  # the last two: a file or a link stands above it
 
@@ -99,23 +101,16 @@ class Replacement:
         """`folders` are those that existed before. `token` makes the names of the drafts unique."""
         self._files, self._folders = files, folders
         self._paths = {change.path for change in changes}
-        # Deletions come first, since a file may give way to a folder, or a folder to a file.
-        self.changes = sorted(changes, key=lambda change: change.after is not None)
+        self.changes = _deletions_first(changes)
         self._stems = {
             change.path: posixpath.join(self._lasting_folder(change.path), f".remit-{token}-{number}")
             for number, change in enumerate(changes)
         }
 
     def stage(self) -> None:
-        for change in self.changes:
-            try:
-                if change.after:
-                    self._write(self._draft(change), change.after, like=change.path)
-                if change.before:
-                    self._keep_spare(change, change.before)
-            except OSError as error:
-                error.filename = change.path
-                raise
+        # Side by side, since the file system then serves many an fsync with one write of its journal.
+        with ThreadPoolExecutor(_STAGING_THREADS) as pool:
+            list((pool.map if len(self.changes) > _STAGING_THREADS else map)(self._stage, self.changes))
         self.sync()
 
     def swap(self, change: FileChange, folder_modes: Mapping[str, int]) -> None:
@@ -135,7 +130,9 @@ class Replacement:
     def is_swapped(self, change: FileChange) -> bool:
         """For a patch that was staged whole."""
         if change.after:
-            return not self._files.mode(self._draft(change))
+            return (
+                not self._files.mode(self._draft(change)) and self._files.read(change.path) != change.before
+            )
         return self._files.read(change.path) is None
 
     def old_content(self, change: FileChange) -> Content | None:
@@ -144,7 +141,7 @@ class Replacement:
 
     def settle(self, changes: Patch) -> None:
         """Bring files to any content after a cut. Going back to what a spare holds needs no room."""
-        for change in sorted(changes, key=lambda change: change.after is not None):
+        for change in _deletions_first(changes):
             if not change.after:
                 self._require(change.path, change.before)
                 self._unlink(change.path)
@@ -156,6 +153,7 @@ class Replacement:
             self._make_room(change.path, self._folders)
             self._require(change.path, change.before)
             self._rename(source, change.path)
+            self._unlink(self._draft(change))
 
     def sync(self) -> None:
         for folder in {"", *(each for path in self._paths for each in folders_above(path))}:
@@ -173,6 +171,16 @@ class Replacement:
                 # The user's shell is there too.
                 if not os.path.samestat(os.lstat(name, dir_fd=parent), os.stat(".")):
                     os.rmdir(name, dir_fd=parent)
+
+    def _stage(self, change: FileChange) -> None:
+        try:
+            if change.after:
+                self._write(self._draft(change), change.after, like=change.path)
+            if change.before:
+                self._keep_spare(change, change.before)
+        except OSError as error:
+            error.filename = change.path
+            raise
 
     def _draft(self, change: FileChange) -> str:
         return self._stems[change.path] + ".new"
@@ -268,10 +276,13 @@ class Replacement:
             yield *one, *other
 
 
-def obstacles(files: UserFiles, changes: Sequence[FileChange]) -> dict[str, str]:
-    """The files that can't be written for what stands in their way, each with why."""
+def obstacles(files: UserFiles, changes: Patch, done: Patch = ()) -> dict[str, str]:
+    """The files that can't be written for what stands in their way, each with why.
+
+    A folder gives way if these changes leave it empty, or those of a cut-off patch, `done`, did.
+    """
     deleted = {change.path for change in changes if not change.after}
-    emptied = {folder for path in deleted for folder in folders_above(path)}
+    emptied = {folder for path in {*deleted, *(each.path for each in done)} for folder in folders_above(path)}
     modes: dict[str, int] = {}
 
     def is_emptied(folder: str) -> bool:
@@ -290,6 +301,11 @@ def obstacles(files: UserFiles, changes: Sequence[FileChange]) -> dict[str, str]
         elif mode and not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
             found[path] = "something that is not a file is in the way"
     return found
+
+
+def _deletions_first(changes: Patch) -> Patch:
+    """A file may give way to a folder, or a folder to a file."""
+    return tuple(sorted(changes, key=lambda change: change.after is not None))
 
 
 def _is_spelled_otherwise(folder: int, name: str, facts: os.stat_result) -> bool:
