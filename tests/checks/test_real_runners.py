@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from remit.workspace.checks.errors import gist
 from remit.workspace.checks.judge import feedback, judge
+from remit.workspace.checks.selection import select
 from tests.checks.projects import need
 
 PYTEST = """\
@@ -193,6 +195,39 @@ def test_old_new_and_mended_failures(project, suite):
     check_story(project, *set_up(project, suite))
 
 
+UNSELECTABLE = {
+    *("unittest, make", "npm workspace", "pnpm workspace", "pnpm, several scripts"),
+    *("jest, compound", "vitest, compound", "ava", "uvu", "tape"),
+}
+
+
+def run_failures_alone(project, argv, whole):
+    """They fail as they did among the others."""
+    command = select(argv or project.detected[0], whole.runners, whole.failed, project.read)
+    alone = project.run(*command.argv, pytest_options=command.pytest_options)
+    assert alone.failed == whole.failed
+    assert [gist(alone.details[name]) for name in whole.failed] == [
+        gist(whole.details[name]) for name in whole.failed
+    ]
+    return alone
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_a_failure_can_be_run_without_the_other_tests(project, suite):
+    tests, argv = set_up(project, suite)
+    if suite.startswith(("jest", "vitest", "mocha", "node", "yarn")):
+        project.edit(tests, "it('old'", "it('old (a + b) [$HOME] \"/\" > c|d'")
+        project.write({tests: project.read(tests) + "it('apart', () => {})\n"})
+    whole = project.run(*argv)
+
+    if suite in UNSELECTABLE:
+        assert select(argv or project.detected[0], whole.runners, whole.failed, project.read) is None
+    else:
+        # node:test runs the failure's whole group.
+        others = 2 if suite.startswith(("node", "yarn")) else 0
+        assert run_failures_alone(project, argv, whole).pass_count == others
+
+
 def test_django(project):
     pytest.importorskip("django")
     manage = """\
@@ -204,6 +239,7 @@ execute_from_command_line(sys.argv)
 """
     tests = "import django.test\n" + UNITTEST.replace("unittest.TestCase", "django.test.TestCase")
     project.write({"site/manage.py": manage, "site/shop/__init__.py": "", "site/shop/tests.py": tests})
+    assert run_failures_alone(project, (), project.run()).pass_count == 0
     check_story(project, "site/shop/tests.py", ())
 
 
@@ -214,7 +250,10 @@ def check_build(project):
     base = project.run()
     assert (base.summary(), base.failed) == ("2 passed, 1 failed, 1 skipped", ("MathTest::old",))
     assert "2002" in base.details["MathTest::old"]
+    other = "public class OtherTest { @org.junit.Test public void other() {} }"
+    project.write({"src/test/java/OtherTest.java": other})
     assert judge(base, project.run()).verification == "no_new_failures"
+    assert run_failures_alone(project, (), base).passed == base.passed
     project.edit(tests, "1001", "nonsense")
     broken = judge(base, project.run())
     assert broken.verification == "failed"

@@ -65,7 +65,10 @@ class Progress:
             case "notice":
                 self._line(facts["text"], "yellow")
             case "check":
-                self._line(f"tests on the {facts['on']}: {facts['summary']}", "cyan")
+                how = "from an earlier job" if facts.get("cached") else facts.get("step")
+                self._line(
+                    f"tests on the {facts['on']}{f' ({how})' if how else ''}: {facts['summary']}", "cyan"
+                )
             case "action":
                 self._began(event)
             case "outcome" if event.ref in self._open:
@@ -78,7 +81,7 @@ class Progress:
             if facts["action"] == "model"
             else describe_action(facts["action"], facts["arguments"])
         )
-        if facts["initiator"] == "remit" and facts["action"] in ("read", "notify"):
+        if facts["initiator"] == "remit" and facts["action"] in ("read", "notify", "prepare"):
             return
         if facts["initiator"] == "user":
             self._line(f"you: {facts['action']}", "cyan")

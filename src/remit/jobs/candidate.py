@@ -22,7 +22,8 @@ from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.folders import JobFolder
 from remit.jobs.opening import opening
 from remit.jobs.order import Order
-from remit.jobs.verification import Verified, Verifier
+from remit.jobs.verification.verdict import Verified
+from remit.jobs.verification.verifier import Verifier
 from remit.ledger.jobs import find_job
 from remit.workspace.capture import Captured, capture
 from remit.workspace.checkpoints import Checkpoints
@@ -72,7 +73,7 @@ class Candidate:
         if self.stop and not shared.order.read_only:
             self.keep(shared.store)
             if isinstance(self.stop, Failed):
-                self._verify(shared)
+                self._verify(shared, is_last=True)
 
     def keep(self, store: Store) -> None:
         """Read the work out of the tree as it is now."""
@@ -115,19 +116,23 @@ class Candidate:
         agent.work(prompts.RESUMED if is_resumed else "")
         while not order.read_only:
             self.keep(shared.store)
-            self._verify(shared)
+            is_last = transcript.count("feedback") + 1 >= order.attempts
+            self._verify(shared, is_last=is_last)
             if not transcript.take_follow_ups():
-                is_last = transcript.count("feedback") + 1 >= order.attempts
-                if is_last or not (self.verified and self.verified.can_be_mended):
+                if is_last or not (self.verified and self.verified.mendable):
                     return
                 feedback = UserText(self.verified.feedback() + self._left_out_note())
-                sources = [Source("test-report", shlex.join(each.argv)) for each in self.verified.failures]
+                sources = [Source("test-report", shlex.join(each.argv)) for each in self.verified.mendable]
                 transcript.tell(feedback, "feedback", sources=sources)
             agent.work()
 
-    def _verify(self, shared: Shared) -> None:
-        tree = self.work(shared)
-        self.verified = shared.verifier.verify(tree) if tree and shared.verifier else None
+    def _verify(self, shared: Shared, *, is_last: bool) -> None:
+        """What is verified, and then handed off, is the work as the project's formatter leaves it."""
+        earlier, self.verified = None if is_last else self.verified, None
+        if self.captured and shared.verifier and (tree := self.work(shared)):
+            verified = shared.verifier.verify(tree, earlier)
+            self.captured = self.captured._replace(tree=verified.formatted.tree)
+            self.verified = verified if self.work(shared) else None
 
     def work(self, shared: Shared) -> str | None:
         """Its git tree, unless it has nothing to show. A follow-up always has its branch."""

@@ -18,6 +18,7 @@ from remit.jobs.candidate import Candidate, Shared
 from remit.jobs.folders import JobFolder
 from remit.jobs.order import Order
 from remit.jobs.outcomes import Work, best, examine
+from remit.jobs.verification.report import formatting
 from remit.ledger.jobs import find_job
 
 _NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "disk is full")
@@ -103,12 +104,17 @@ class Conclusion:
     def _show(self, work: Work) -> None:
         self._work = work
         verified = work.candidate.verified
+        warnings = {
+            "tests_weakened": work.weakenings,
+            "flaky": verified and verified.flaky,
+            "gates_not_run": verified and verified.gates_left_out,
+        }
         self.job = replace(
             self.job,
             tree=work.tree or (self.job.tree if self.job.commit or not work.candidate.captured else None),
             answer=work.candidate.transcript.last_words() or None,
             verification=verified.verification if verified and work.candidate.stop else None,
-            warnings=(*self._warnings, "tests_weakened") if work.weakenings else self._warnings,
+            warnings=(*self._warnings, *(code for code, cause in warnings.items() if cause)),
         )
 
     def _set(self, stop: RemitError | None) -> None:
@@ -152,6 +158,8 @@ class Conclusion:
         return report.render(self.job, steps, work, comparison, list(self._notes()))
 
     def _notes(self) -> Iterator[str]:
+        if self._work and self._work.candidate.verified:
+            yield from formatting(self._work.candidate.verified)
         if self._work and self._work.candidate.captured:
             yield from attention.about_capture(self._work.candidate.captured)
         if self.shared:

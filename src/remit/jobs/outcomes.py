@@ -10,7 +10,8 @@ from remit.core.job import dollars
 from remit.gate.transcript import Screen
 from remit.jobs import attention, handoff
 from remit.jobs.candidate import Candidate, Shared
-from remit.jobs.verification import Check
+from remit.jobs.verification.report import doubts
+from remit.jobs.verification.verdict import Check
 from remit.workspace.checks.weakened import weakened
 from remit.workspace.repository import LINK, Commit
 from remit.workspace.store import Store
@@ -34,7 +35,7 @@ class Work(Struct, frozen=True):
 
     def summary(self, *, chosen: bool) -> str:
         candidate = self.candidate
-        tests = "; ".join(check.after.result.summary() for check in self.checks)
+        tests = "; ".join(check.after.summary() for check in self.checks)
         facts = [
             candidate.verified.verification
             if candidate.verified
@@ -77,11 +78,10 @@ def examine(shared: Shared, candidate: Candidate) -> Work:
         else []
     )
     tier = candidate.tree.tier if candidate.tree else ""
-    untested = (
-        list(attention.about_tests([check.before.result for check in checks], tier))
-        if candidate.verified
-        else []
-    )
+    untested: list[str] = []
+    if candidate.verified:
+        untested += attention.about_tests([check.before.result for check in checks], tier)
+        untested += doubts(candidate.verified)
     return Work(
         candidate,
         tree,

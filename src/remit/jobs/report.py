@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from remit.core.job import Job, dollars
 from remit.core.terminal import one_line
-from remit.jobs.attention import named
 from remit.jobs.outcomes import Work
-from remit.jobs.verification import Check
+from remit.jobs.verification import report as tests
+from remit.jobs.verification.verdict import Check, Verified
 
 _SHOWN_OUTPUT_LINES = 12
 
@@ -33,10 +33,11 @@ def render(job: Job, steps: int, work: Work | None, candidates: Sequence[str], n
         )
     elif job.sandbox:
         facts.append(f"- Sandbox: {job.sandbox}")
+    verified = work.candidate.verified if work else None
     sections = {
         "The model's reply": _indented(job.answer or ""),
         "Changes": _indented(work.diffstat if work else ""),
-        "Tests": "\n".join(map(_check, work.checks if work else [])),
+        **(_verification(verified) if verified else {}),
         "Candidates": _listed(candidates),
         "Secrets found": _listed(
             [f"{each.id}: {each.kind} at {each.path}:{each.line}" for each in job.findings]
@@ -49,24 +50,23 @@ def render(job: Job, steps: int, work: Work | None, candidates: Sequence[str], n
     return "\n\n".join(parts) + "\n"
 
 
+def _verification(verified: Verified) -> dict[str, str]:
+    coverage = (f"- {line}" for line in tests.coverage(verified))
+    return {
+        "Tests": "\n".join([*map(_check, verified.checks), *coverage]),
+        "What the tests lack": _listed(tests.obstacles(verified)),
+        "New and changed tests": _listed(list(tests.proofs(verified))),
+    }
+
+
 def _check(check: Check) -> str:
-    lines = [
-        f"- {one_line(shlex.join(check.argv), 200)}",
-        f"  - before: {check.before.result.summary()}",
-        f"  - after: {check.after.result.summary()}",
-    ]
+    lines = [f"- {one_line(shlex.join(check.argv), 200)}", *(f"  - {fact}" for fact in tests.facts(check))]
     judgement = check.judgement
-    for label, names in (
-        ("new failures", judgement.new_failures),
-        ("failed before too", judgement.old_failures),
-        ("fixed", judgement.fixed),
-    ):
-        lines += [f"  - {label}: {one_line(named(names), 600)}"] if names else []
-    if judgement.verification == "failed" and not judgement.new_failures:
+    if check.has_failed and not judgement.new_failures:
         ending = "\n".join(
             line[:200] for line in check.after.output.strip().splitlines()[-_SHOWN_OUTPUT_LINES:]
         )
-        lines += [f"  - {judgement.why}", "", _indented(_indented(ending))]
+        lines += [f"  - {one_line(judgement.why, 800)}", "", _indented(_indented(ending))]
     return "\n".join(lines)
 
 

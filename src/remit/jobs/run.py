@@ -27,7 +27,7 @@ from remit.jobs.request import CONFIG
 from remit.jobs.review import repository_of
 from remit.jobs.settings import Settings, load_settings
 from remit.jobs.site import Site
-from remit.jobs.verification import Verifier
+from remit.jobs.verification.verifier import Verifier
 from remit.jobs.workbench import Places, Workbench
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
@@ -115,10 +115,9 @@ class JobRun:
         bench = Workbench(stack, self._record, site, order, terms, settings, places, job.base, Standing())
         gate, sources, store, trees = bench.gate, bench.sources, bench.store, bench.trees
         self._screen = bench.screen
-        checks = () if order.read_only else order.checks
-        verifier = stack.enter_context(
-            closing(Verifier(gate, sources, store, trees, checks, settings.verify_timeout))
-        )
+        verifier = None
+        if not order.read_only:
+            verifier = stack.enter_context(closing(Verifier(bench, order, job.base, settings.verify_timeout)))
         max_steps = repo_config.lower(settings.max_steps, order.max_steps)
         return Shared(job, order, gate, terms, sources, store, verifier, trees, max_steps)
 

@@ -7,7 +7,7 @@ from remit.core.home import cache_dir
 from remit.effects import files
 from remit.effects.locks import FileLock
 from remit.jobs.sweep.tally import Item, Tally, idle_days, size_of
-from remit.ledger.jobs import recent_jobs
+from remit.ledger.jobs import last_used
 from remit.ledger.log import Ledger
 from remit.workspace.snapshot import slots_of
 
@@ -21,7 +21,7 @@ def sweep_snapshots(ledger: Ledger, tally: Tally, *, thorough: bool) -> None:
         for object_format in ("sha1", "sha256")
     }
     days = {
-        slots: idle_days(recent_jobs(ledger, workspace, 1)[0])
+        slots: idle_days(last_used(ledger, workspace))
         if (workspace := owners.get(slots.name)) and Path(workspace, ".git").exists()
         else float("inf")
         for slots in (cache_dir() / "snapshots").glob("*")

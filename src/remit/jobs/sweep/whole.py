@@ -3,6 +3,7 @@
 from remit.gate.acts import record_act
 from remit.jobs.sweep.old_branches import sweep_branches
 from remit.jobs.sweep.remains import sweep_remains
+from remit.jobs.sweep.results import sweep_results
 from remit.jobs.sweep.snapshots import sweep_snapshots
 from remit.jobs.sweep.tally import Tally
 from remit.ledger import pruning
@@ -15,6 +16,7 @@ def sweep(ledger: Ledger, *, thorough: bool, dry_run: bool) -> Tally:
     tally = Tally(dry_run)
     # Caches go first: on a full disk, that makes room for the record.
     sweep_snapshots(ledger, tally, thorough=thorough)
+    sweep_results(tally, thorough=thorough)
     if thorough and not dry_run:
         record_act(ledger, "gc", {})
     sweep_remains(ledger, tally, thorough=thorough)

@@ -45,9 +45,10 @@ def judge(before: SuiteResult, after: SuiteResult) -> Judgement:
     if fault:
         why = fault
     elif old:
-        why = f"{_tests(after.pass_count)} passed, and the {len(old)} that failed also failed on the base."
+        passed = counted(after.pass_count, "test")
+        why = f"{passed} passed, and the {len(old)} that failed also failed on the base."
     else:
-        why = f"{_tests(after.pass_count)} passed." if after.runners else "The command succeeded."
+        why = f"{counted(after.pass_count, 'test')} passed." if after.runners else "The command succeeded."
     return Judgement(
         verification="failed" if fault else "no_new_failures" if old else "passed",
         why=why,
@@ -65,7 +66,7 @@ def _fault(before: SuiteResult, after: SuiteResult, new_failures: Sequence[str])
     if after.timed_out:
         return "The command timed out."
     if new_failures:
-        return f"{_tests(len(new_failures))} failed that did not fail on the base."
+        return f"{counted(len(new_failures), 'test')} failed that did not fail on the base."
     if after.stopped:
         return f"The run is incomplete: {after.stopped}."
     if not after.runners and after.exit_code != 0:
@@ -75,7 +76,7 @@ def _fault(before: SuiteResult, after: SuiteResult, new_failures: Sequence[str])
     if after.runners and not after.pass_count:
         return f"No test passed ({after.summary()})."
     if after.unnamed_failed:
-        return f"{_tests(after.unnamed_failed)} failed without a name to compare with the base."
+        return f"{counted(after.unnamed_failed, 'test')} failed without a name to compare with the base."
     if after.exit_code == 0:
         return ""
     if not after.failed:
@@ -124,44 +125,48 @@ def _vanished(before: SuiteResult, after: SuiteResult) -> tuple[str, ...]:
         gone &= Counter(after.skipped)
     # A file that failed to load, or a failing subtest, leaves the list by being mended.
     gone -= Counter(name for name in before.failed if _is_not_a_test(name, ran_now))
-    arrived = Counter(map(_last_part, (ran_now - ran_before).elements()))
+    arrived = Counter(map(last_part, (ran_now - ran_before).elements()))
     skipped = set(after.skipped)
     names = []
     for name in gone.elements():
-        if name not in skipped and arrived[_last_part(name)] > 0:
-            arrived[_last_part(name)] -= 1
+        if name not in skipped and arrived[last_part(name)] > 0:
+            arrived[last_part(name)] -= 1
         else:
             names.append(name)
     if before.unnamed_passed or after.unnamed_passed:
         lost = before.pass_count + before.fail_count - after.pass_count - after.fail_count
         if lost > len(names):
-            names.append(f"{_tests(lost - len(names))} that the runner doesn't name")
+            names.append(f"{counted(lost - len(names), 'test')} that the runner doesn't name")
     return tuple(names)
 
 
 def _is_not_a_test(name: str, ran_now: Counter[str]) -> bool:
     parent = re.split(r" [\[(]", name, maxsplit=1)[0]
-    is_subtest = parent != name and parent in ran_now
+    return (parent != name and parent in ran_now) or stands_for_many(name)
+
+
+def stands_for_many(name: str) -> bool:
+    """Whether a failure is that of a whole file or a fixture, whose tests then didn't run."""
     is_fixture = re.search(r'_FailedTest\.|\.(?:setUp|tearDown)(?:Class|Module)$|" hook\b| > loading ', name)
     is_file = re.fullmatch(r"[^:>]*/[^:>]*|[^:> ]*\.(?:py|[cm]?[jt]sx?)", name)
-    return bool(is_subtest or is_fixture or is_file)
+    return bool(is_fixture or is_file)
 
 
-def _last_part(name: str) -> str:
+def last_part(name: str) -> str:
     """A test's own name, without its file, group or parameters."""
     bare = name.partition("[")[0] if name.endswith("]") else name
     return re.split(r"::| > " if re.search(r"::| ", bare) else r"\.", bare)[-1]
 
 
-def _tests(count: int) -> str:
-    return f"{count} test{'' if count == 1 else 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def feedback(argv: Sequence[str], judgement: Judgement, output: str) -> str:
+def feedback(argv: Sequence[str], judgement: Judgement, output: str, noun: str = "failures") -> str:
     """What the model is told after a failed verification."""
     parts = [f"Verification failed: `{shorten(shlex.join(argv), 300)}`", shorten(judgement.why, 400)]
     if judgement.new_failures:
-        parts.append(_listing("New failures:", judgement.new_failures, _LISTED, 1300))
+        parts.append(_listing(f"New {noun}:", judgement.new_failures, _LISTED, 1300))
     closing = ["Fix the cause. Don't delete, skip or loosen tests to get a pass."]
     if judgement.old_failures:
         closing.insert(0, _listing("These failed before your change too:", judgement.old_failures, 5, 500))

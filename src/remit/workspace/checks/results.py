@@ -97,7 +97,7 @@ class SuiteResult(msgspec.Struct, frozen=True, omit_defaults=True):
         return ", ".join(parts)
 
 
-def instrument(argv: Sequence[str], scratch: str) -> Instrumented:
+def instrument(argv: Sequence[str], scratch: str, pytest_options: Sequence[str] = ()) -> Instrumented:
     """The same selection of tests, each reported by name. An unknown command keeps its arguments."""
     dart_report = f"{scratch}/dart-test.json"
     dart_arguments = partial(dart.arguments, report=dart_report)
@@ -121,15 +121,15 @@ def instrument(argv: Sequence[str], scratch: str) -> Instrumented:
         "dart": (dart_arguments, (dart_report,)),
         "flutter": (dart_arguments, (dart_report,)),
     }
-    env = pytest.ENVIRONMENT | mocha.ENVIRONMENT
-    position = _program_position(argv)
+    env = pytest.environment(pytest_options) | mocha.ENVIRONMENT
+    position = program_position(argv)
     if position < len(argv) and (row := programs.get(basename(argv[position]))):
         rewrite, reports = row
         return Instrumented((*argv[: position + 1], *rewrite(argv[position + 1 :])), env, reports)
     return Instrumented(tuple(argv), env, nearby)
 
 
-def _program_position(argv: Sequence[str]) -> int:
+def program_position(argv: Sequence[str]) -> int:
     """Where the real program stands in `uv run python -m unittest` and the like."""
     for position, word in enumerate(argv):
         leads_on = word in ("run", "exec", "dev") or word.startswith("-") or "=" in word

@@ -23,6 +23,14 @@ def arguments(given: Sequence[str]) -> list[str]:
     return [*given[:split], "--no-fail-fast", *given[split:]]
 
 
+def selecting(given: Sequence[str], names: Sequence[str]) -> list[str] | None:
+    if "test" not in given[:2]:
+        return None
+    # A documentation test is named "src/lib.rs - item", and its filter may hold no space.
+    filters = (name.split(")::", 1)[-1].rstrip(" -").rpartition(" ")[2] for name in names)
+    return [*given, *([] if "--" in given else ["--"]), *dict.fromkeys(filters)]
+
+
 def read(lines: Sequence[str]) -> Tally:
     tally = Tally("cargo test")
     target = ""

@@ -28,6 +28,17 @@ def arguments(given: Sequence[str]) -> list[str]:
     return [*given[:split], "-v", "-count=1", *rest]
 
 
+def selecting(given: Sequence[str], names: Sequence[str]) -> list[str] | None:
+    tests = [name.partition("::") for name in names if "::" in name]
+    if "test" not in given[:1] or not tests:
+        return None
+    pattern = "|".join(dict.fromkeys(test.partition("/")[0] for *_, test in tests))
+    packages = list(dict.fromkeys(package for package, *_ in tests))
+    split = 3 if "-C" in given[1:2] else 1
+    rest = [each for word in given[split:] for each in (packages if word == "./..." else [word])]
+    return [*given[:split], f"-run=^({pattern})$", *rest]
+
+
 def read(lines: Sequence[str]) -> Tally:
     tally = Tally("go test")
     results: list[tuple[str, str]] = []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from remit.workspace.checks.runners.tally import Outline, Tally, block, counts, indent
+from remit.workspace.checks.runners.titles import escaped, files_and_titles, title_pattern
 
 SIGN = re.compile(r"^(?:Test Suites: .*\d+ total$|No tests found, exiting with code)", re.MULTILINE)
 _FILE = re.compile(r" ?(PASS|FAIL) +(\S.*?)(?: \(\d[\d.]* m?s(?:, .*)?\))?$")
@@ -14,6 +15,12 @@ _NESTED = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
 
 def arguments(given: Sequence[str]) -> list[str]:
     return list(given) if "--verbose" in given else ["--verbose", *given]
+
+
+def selecting(given: Sequence[str], names: Sequence[str]) -> list[str]:
+    files, titles = files_and_titles(names)
+    # Before the files stands an option that takes no list, or they would be read as more of its values.
+    return [*given, f"--testNamePattern={title_pattern(titles)}", *map(escaped, files)]
 
 
 def read(lines: Sequence[str]) -> Tally:

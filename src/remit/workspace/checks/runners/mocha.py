@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from remit.workspace.checks.runners.tally import Outline, Tally, block, indent
+from remit.workspace.checks.runners.titles import title_pattern
 
 # With `bail` from a config file, a run that gave up would look complete.
 ENVIRONMENT = {"MOCHA_OPTIONS": "--no-bail"}
@@ -18,6 +19,11 @@ _DEEPEST_SUITE = 30
 
 def arguments(given: Sequence[str]) -> list[str]:
     return [word for word in given if word not in ("-b", "--bail")]
+
+
+def selecting(given: Sequence[str], names: Sequence[str]) -> list[str]:
+    titles = [re.sub(r'(?:^| > )"[a-z ]+" hook\b.*', "", name) for name in names]
+    return [*given, f"--grep=/{title_pattern(titles)}/"]
 
 
 def read(lines: Sequence[str]) -> Tally:

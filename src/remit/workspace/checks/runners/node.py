@@ -4,11 +4,25 @@ import re
 from collections.abc import Sequence
 
 from remit.workspace.checks.runners.tally import Outline, Tally, block, indent
+from remit.workspace.checks.runners.titles import title_pattern
 
 _INFO = "\N{INFORMATION SOURCE}"
 SIGN = re.compile(rf"^{_INFO} tests \d+$", re.MULTILINE)
 _RESULT = re.compile(r" *([✔✖⚠▶﹣]) (.*?) \(\d[\d.]*ms\)( # .*)?$")
 _TOTAL = re.compile(rf"{_INFO} (pass|fail|cancelled) (\d{{1,9}})$")
+
+
+def selecting(given: Sequence[str], names: Sequence[str]) -> list[str] | None:
+    """A subtest runs only if its parent does, and Node 20 matches each by its own title."""
+    if "--test" not in given:
+        return None
+    titles = [title for name in names for title in name.split(" > ")]
+    options = 1 + max(index for index, word in enumerate(given) if word == "--test")
+    pattern = f"--test-name-pattern={title_pattern(titles)}"
+    # Node takes no option after a file.
+    if all(word.startswith("-") for word in given[options:]):
+        options = len(given)
+    return [*given[:options], pattern, *given[options:]]
 
 
 def read(lines: Sequence[str]) -> Tally:

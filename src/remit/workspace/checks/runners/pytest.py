@@ -4,13 +4,13 @@ A JUnit file would be overwritten by each pytest that one `make test` starts, an
 """
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from remit.workspace.checks.runners.tally import Tally, block, counts
 
 # Failures come last, so that they survive when only the tail of the output is kept.
 _FLAGS = ("-rpXxfE", "--verbosity=0")
-ENVIRONMENT = {"PYTEST_ADDOPTS": " ".join(_FLAGS)}
 
 SIGN = re.compile(
     r"^(?:=+ (?:test session starts|short test summary info) =|ImportError while loading conftest"
@@ -27,10 +27,25 @@ _ABORTED = re.compile(r"!+ (?:Interrupted|KeyboardInterrupt|_pytest\.outcomes\.E
 _FAILED_FAST = re.compile(r"!+ .*stopping after \d+ failures")
 
 
+def environment(options: Sequence[str]) -> dict[str, str]:
+    return {"PYTEST_ADDOPTS": shlex.join([*_FLAGS, *options])}
+
+
 def arguments(given: Sequence[str]) -> list[str]:
     # The command's own -r or -q would win over the environment.
     overrides = any(word.startswith(("-r", "-q", "--quiet")) for word in given)
     return [*given, *_FLAGS] if overrides and "--" not in given else list(given)
+
+
+def selection(names: Sequence[str]) -> list[str]:
+    """By -k, since a node id would be added to the command's own paths. Parameters can't be quoted in it."""
+    words = (re.split(r"::|/", name.partition("[")[0].partition(" (")[0])[-1] for name in names)
+    safe = (max(re.findall(r"[\w.]+", word), key=len, default="test") for word in words)
+    return ["--continue-on-collection-errors", "--maxfail=0", "-k", " or ".join(dict.fromkeys(safe))]
+
+
+def selecting(given: Sequence[str], names: Sequence[str]) -> list[str] | None:
+    return None if "--" in given else [*given, *selection(names)]
 
 
 def read(lines: Sequence[str]) -> Tally:

@@ -28,6 +28,11 @@ def django_arguments(arguments: Sequence[str]) -> list[str]:
     return [*(word for word in arguments if word != "--failfast"), "--verbosity=2"]
 
 
+def selecting(given: Sequence[str], names: Sequence[str]) -> list[str]:
+    tests = (re.sub(r"(?:setUp|tearDown)(?:Class|Module)$", "", name.partition(" ")[0]) for name in names)
+    return [*given, *(word for test in dict.fromkeys(tests) for word in ("-k", test))]
+
+
 def read(lines: Sequence[str]) -> Tally:
     tally = Tally("unittest", stops_silently=True)
     started: list[str] = []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from remit.workspace.checks.runners.tally import Tally, block, counts
+from remit.workspace.checks.runners.titles import files_and_titles, title_pattern
 
 SIGN = re.compile(r"^ RUN  v\d+\.\d", re.MULTILINE)
 _TEST = re.compile(
@@ -15,6 +16,11 @@ _TOTALS = re.compile(r" +(Test Files|Tests) {2}(.*?)(?: \((\d{1,9})\))?$")
 
 def arguments(given: Sequence[str]) -> list[str]:
     return list(given) if "--reporter=verbose" in given else [*given, "--reporter=verbose"]
+
+
+def selecting(given: Sequence[str], names: Sequence[str]) -> list[str]:
+    files, titles = files_and_titles(names)
+    return [*given, f"--testNamePattern={title_pattern(titles)}", *files]
 
 
 def read(lines: Sequence[str]) -> Tally:
