@@ -36,15 +36,18 @@ def config(repo: Path, as_json: bool) -> None:
 @click.command()
 @repo_option
 def init(repo: Path) -> None:
-    """Create .remit/config.json, and show what a job would find here."""
+    """Create .remit/config.json, propose what tests need, and show what a job would find here."""
     from remit.jobs.attention import named
-    from remit.jobs.init import look, write_files
+    from remit.jobs.init import look, propose, write_files
+    from remit.jobs.request import CONFIG
     from remit.ledger.log import Ledger
     from remit.workspace.repository import Repository
 
     ledger, repository = Ledger(), Repository(repo)
-    for path, is_new in write_files(ledger, repository.root).items():
-        click.echo(f"Wrote {path}." if is_new else f"Kept {path} as it is.")
+    written, proposed = write_files(ledger, repository.root), propose(ledger, repository)
+    for path, is_new in written.items():
+        kept = f"Added to {path}." if proposed and path == CONFIG else f"Kept {path} as it is."
+        click.echo(f"Wrote {path}." if is_new else kept)
     if not (found := look(ledger, repository)):
         click.echo("A job starts from a commit, so make one next.")
         return
@@ -53,5 +56,6 @@ def init(repo: Path) -> None:
         f"Tests:        {tests or 'none found; name them under `verify` in .remit/config.json'}",
         f"Carried:      {named(found.carried) if found.carried else 'only what is committed'}",
         f"Kept out:     {named(found.secret_files) if found.secret_files else 'no secret file found'}",
+        *(f"Proposed:     `{key}` with {named(list(entries))}" for key, entries in proposed.items()),
     ]
     click.echo(inert("\n".join(["", *lines, *found.notices])))

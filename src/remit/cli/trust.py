@@ -1,5 +1,6 @@
 """`remit trust`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -7,14 +8,17 @@ import click
 
 from remit.cli.options import is_interactive, model_option, repo_option
 from remit.core.errors import Blocked, RemitError
-from remit.core.terminal import inert
+from remit.core.terminal import exactly, inert
 from remit.gate import trust as grants
-from remit.jobs import consent
+from remit.jobs import consent, exposure
 from remit.jobs.config import load_config
 from remit.jobs.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.models.providers import Model
-from remit.workspace.repository import Repository
+from remit.workspace.plain_folder import repository_or_folder
+from remit.workspace.repository import Commit
+
+_MAX_LISTED = 40
 
 
 @click.command()
@@ -31,27 +35,75 @@ from remit.workspace.repository import Repository
     metavar="N",
     help="Share this loopback port with commands, where the sandbox has no network of its own.",
 )
+@click.option(
+    "--forward",
+    "forwarded",
+    multiple=True,
+    type=click.IntRange(1024, 65535),
+    metavar="N",
+    help="Let commands reach your own server on this local port, one job at a time.",
+)
+@click.option(
+    "--expose",
+    "exposed",
+    multiple=True,
+    metavar="PATH",
+    help="Let tests read the committed secret files there.",
+)
 @model_option
 @repo_option
 def trust(
-    yes: bool, revoke: bool, hosts: tuple[str, ...], ports: tuple[int, ...], model: str | None, repo: Path
+    yes: bool,
+    revoke: bool,
+    hosts: tuple[str, ...],
+    ports: tuple[int, ...],
+    forwarded: tuple[int, ...],
+    exposed: tuple[str, ...],
+    model: str | None,
+    repo: Path,
 ) -> None:
     """Trust this workspace, and consent to the chosen provider."""
     if yes and revoke:
         raise click.UsageError("Give --yes or --revoke, not both.")
-    if hosts and revoke:
-        raise click.UsageError("--revoke takes back every host, so give it without --host.")
-    if ports and revoke:
-        raise click.UsageError("--revoke takes back every port, so give it without --port.")
+    for option, given in (("host", hosts), ("port", ports), ("forward", forwarded), ("expose", exposed)):
+        if given and revoke:
+            raise click.UsageError(f"--revoke takes back everything, so give it without --{option}.")
     if revoke:
-        workspace = Repository(repo).root
+        workspace = repository_or_folder(repo).root
         grants.revoke(Ledger(), str(workspace))
         click.echo(inert(f"{workspace} is no longer trusted."))
         return
-    workspace, chosen = trust_workspace(Ledger(), repo, model, yes=yes, hosts=hosts, ports=ports)
+    ledger, base = Ledger(), repository_or_folder(repo).commit("HEAD")
+    paths = [os.path.relpath(repo.resolve() / each, base.repository.root) for each in exposed]
+    named = (
+        grants.port_terms(ports)
+        | grants.forward_terms(forwarded)
+        | exposure.terms(exposure.named(base, paths))
+    )
+    workspace, chosen = trust_workspace(ledger, repo, model, yes=yes, hosts=hosts, named=named)
+    _offer_secret_files(ledger, base, may_ask=not (yes or exposed) and is_interactive())
     click.echo(inert(f"{workspace} is trusted" + (f", with {chosen.label}." if chosen else ".")))
     if not chosen and load_config(workspace).privacy != "local_only":
         click.echo("There is no model yet. Run `remit setup`, and then this again.", err=True)
+
+
+def _offer_secret_files(ledger: Ledger, base: Commit, *, may_ask: bool) -> None:
+    """A question of its own, which --yes doesn't answer."""
+    workspace = str(base.repository.root)
+    exposed = exposure.exposed(base, ledger.grants(workspace))
+    absent = {path: blob for path, blob in exposure.tracked(base).items() if path not in exposed}
+    if not absent:
+        return
+    lines = ["These committed files look secret, so tests don't get them:"]
+    lines += [f"  - {exactly(path)}" for path in list(absent)[:_MAX_LISTED]]
+    if len(absent) > _MAX_LISTED:
+        lines.append(f"  and {len(absent) - _MAX_LISTED} more")
+    click.echo(inert("\n".join(lines)), err=True)
+    question = "Are they all fixtures, which commands may read?"
+    if may_ask and len(absent) <= _MAX_LISTED and click.confirm(question, err=True):
+        grants.grant(ledger, workspace, exposure.terms(absent))
+    else:
+        click.echo("`remit trust --expose PATH` lets them read one, or a folder's.", err=True)
 
 
 def trust_workspace(
@@ -62,14 +114,14 @@ def trust_workspace(
     yes: bool,
     local_only: bool = False,
     hosts: Sequence[str] = (),
-    ports: Sequence[int] = (),
+    named: Mapping[str, str] | None = None,
 ) -> tuple[Path, Model | None]:
-    workspace = Repository(folder).root
+    workspace = repository_or_folder(folder).root
     local_only = local_only or load_config(workspace).privacy == "local_only"
     chosen = None if local_only else consent.model_if_any(model, load_settings())
     for line in consent.exclusions_in_words(workspace, chosen):
         click.echo(inert(line), err=True)
-    terms = dict(consent.terms(workspace, chosen)) | grants.port_terms(ports)
+    terms = dict(consent.terms(workspace, chosen)) | dict(named or {})
     if hosts:
         from remit.gate import host_consent
         from remit.policy.hosts import from_user

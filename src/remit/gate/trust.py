@@ -28,7 +28,32 @@ def port_terms(ports: Iterable[int]) -> dict[str, str]:
 
 
 def shared_ports(granted: set[str]) -> tuple[int, ...]:
-    return tuple(sorted(int(each.removeprefix("port ")) for each in granted if each.startswith("port ")))
+    return _ports("port ", granted)
+
+
+def forward_subject(port: int) -> str:
+    return f"forward {port}"
+
+
+def forward_terms(ports: Iterable[int]) -> dict[str, str]:
+    return {
+        forward_subject(port): f"Let commands reach your own server on port {port}, one job at a time. "
+        "They can read, change and delete whatever it lets them, and what they read goes to the model."
+        for port in ports
+    }
+
+
+def forwarded_ports(granted: set[str]) -> tuple[int, ...]:
+    return _ports("forward ", granted)
+
+
+def _ports(prefix: str, granted: set[str]) -> tuple[int, ...]:
+    return tuple(sorted(int(each.removeprefix(prefix)) for each in granted if each.startswith(prefix)))
+
+
+def expose_subject(path: str, blob: str) -> str:
+    """Consent is to the content, so a real key that is later committed at that path stays out."""
+    return f"expose {blob} {path}"
 
 
 def grant(ledger: Ledger, workspace: str, subjects: Iterable[str]) -> None:

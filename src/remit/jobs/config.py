@@ -8,10 +8,11 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from remit.core.errors import RemitError, UsageError
+from remit.core.errors import RemitError
 from remit.core.job import Privacy
+from remit.jobs import config_entries as entries
 from remit.jobs.json_file import JsonFile
-from remit.jobs.request import CONFIG, split_command
+from remit.jobs.request import CONFIG
 from remit.jobs.settings import Dollars, Positive, Settings, check_excluded
 from remit.workspace.needs import Service, Template
 
@@ -43,9 +44,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     env: Annotated[dict[str, str], Meta(description="Plain variables for every command, once accepted.")] = {}
     stand_ins: Annotated[
         dict[str, str | Template],
-        Meta(
-            description="For each absent secret file, a text or a template to take its place, once accepted."
-        ),
+        Meta(description="For each absent file, a text or a template to take its place, once accepted."),
     ] = {}
     services: Annotated[
         dict[str, Service], Meta(description="Throw-away servers in each sandbox, once accepted.")
@@ -84,7 +83,7 @@ def load_config(workspace: Path) -> Config:
     check_excluded(file, config.exclude)
     carry = tuple(posixpath.normpath(path.strip()) for path in config.carry)
     for index, path in enumerate(carry):
-        require_printable(file, ("carry", index), f"`carry[{index}]`", path)
+        entries.require_printable(file, ("carry", index), path)
         parts = path.split("/")
         if parts[0] in ("", ".", "..") or ".git" in parts or not _is_inside(workspace, path):
             problem = f"carry names {path!r}, which is no part of the workspace."
@@ -92,31 +91,13 @@ def load_config(workspace: Path) -> Config:
     return msgspec.structs.replace(
         config,
         carry=carry,
-        verify=_commands(file, "verify", config.verify),
-        setup=_commands(file, "setup", config.setup),
-        format=config.format and _commands(file, "format", config.format),
+        verify=entries.commands(file, "verify", config.verify),
+        setup=entries.commands(file, "setup", config.setup),
+        format=config.format and entries.commands(file, "format", config.format),
+        env=entries.variables(file, config.env),
+        stand_ins=entries.stand_ins(file, config.stand_ins),
+        services=entries.services(file, config.services),
     )
-
-
-def require_printable(file: JsonFile, place: tuple[str | int, ...], name: str, entry: str) -> None:
-    """The user reads each entry before accepting it, so none may hide a part or pose as another line."""
-    if not entry.isprintable():
-        raise file.mistake(place, f"{name} holds a line break or an invisible character.", "Type it again.")
-
-
-def checked_command(file: JsonFile, place: tuple[str | int, ...], name: str, command: str) -> str:
-    require_printable(file, place, name, command := command.strip())
-    try:
-        split_command(command, name)
-    except UsageError as error:
-        raise file.mistake(place, error.message, error.hint) from None
-    return command
-
-
-def _commands(file: JsonFile, key: str, given: str | tuple[str, ...]) -> tuple[str, ...]:
-    if isinstance(given, str):
-        return (checked_command(file, (key,), f"`{key}`", given),)
-    return tuple(checked_command(file, (key, at), f"`{key}[{at}]`", each) for at, each in enumerate(given))
 
 
 def _is_inside(workspace: Path, path: str) -> bool:

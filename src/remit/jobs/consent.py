@@ -31,11 +31,13 @@ def model_if_any(choice: str | None, settings: Settings) -> Model | None:
 
 def terms(workspace: Path, model: Model | None) -> Mapping[str, str]:
     """Each subject that can be granted here, with what it means."""
+    from remit.jobs import stand_ins
+
     offered = {
         trust.WORKSPACE: f"Run the tests and build logic of {workspace}, and commands that a model picks, "
         "in a sandbox that reaches no host unless you approve it."
     }
-    config = load_config(workspace)
+    stand_ins.require_fit_to_show(workspace, config := load_config(workspace))
     if model and not model.local and config.privacy != "local_only":
         offered[trust.provider_subject(model)] = what_leaves(model)
     return offered | repo_config.terms(config)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from remit.core.errors import RemitError
-from remit.jobs import consent, repo_config
+from remit.jobs import consent, repo_config, stand_ins
 from remit.jobs.config import Config, load_config
 from remit.jobs.request import CONFIG
 from remit.jobs.settings import Settings, load_settings, settings_file
@@ -33,6 +33,8 @@ def effective_settings(ledger: Ledger, workspace: Path | None) -> list[Setting]:
     """An entry of the repository's has a row even if it has no effect."""
     settings, given = load_settings(), settings_file().content
     config = load_config(workspace) if workspace else Config()
+    if workspace:
+        stand_ins.require_fit_to_show(workspace, config)
     rows = list(_model(settings, config))
     for name, value in msgspec.to_builtins(settings).items():
         own = Setting(name, value, _USERS if name in given else "default")

@@ -1,5 +1,6 @@
 """Give a repository its `.remit/` folder, and say what a job would find there."""
 
+import json
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -7,10 +8,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from remit.core.errors import RemitError
+from remit.effects import files
+from remit.effects.local_folder import GITIGNORE
 from remit.gate.acts import record_act
 from remit.jobs import repo_config
 from remit.jobs.config import load_config
-from remit.jobs.request import split_command
+from remit.jobs.json_file import JsonFile
+from remit.jobs.proposals import Proposals
+from remit.jobs.request import CONFIG, split_command
 from remit.ledger.log import Ledger
 from remit.workspace.checks.detect import detect
 from remit.workspace.host import HostView, allowed_environment
@@ -18,10 +23,10 @@ from remit.workspace.project import ProjectFiles
 from remit.workspace.repository import Repository
 from remit.workspace.survey import Survey
 
-# Nothing that remit found is written down, since it would go stale and need accepting.
+# What a job finds by itself is not written down, since it would go stale and need accepting.
 _FILES = {
     "config.json": '{\n  "carry": [],\n  "verify": []\n}\n',
-    ".gitignore": "/*\n!/.gitignore\n!/config.json\n!/flows/\n",
+    ".gitignore": GITIGNORE,
 }
 
 
@@ -61,14 +66,38 @@ def _create(folder: Path, names: list[str]) -> None:
         os.close(parent)
 
 
+def propose(ledger: Ledger, repository: Repository) -> dict[str, dict[str, object]]:
+    """Add the keys that the config lacks, and return them. A key that it has, even empty, stays as it is."""
+    path = repository.root / CONFIG
+    load_config(repository.root)  # one with a mistake is not rewritten
+    if not repository.has_commit or path.is_symlink():
+        return {}
+    content = JsonFile(path).content
+    added = {
+        key: each
+        for key, each in Proposals(repository.commit("HEAD")).entries().items()
+        if key not in content
+    }
+    if added:
+        arguments = {"workspace": str(repository.root), "keys": list(added)}
+        action, status = record_act(ledger, "init", arguments, has_outcome=True), "error"
+        try:
+            mode, text = path.stat().st_mode, json.dumps(content | added, indent=2, ensure_ascii=False)
+            files.write_whole(path, f"{text}\n".encode(), durable=True)
+            path.chmod(mode)
+            status = "ok"
+        finally:
+            ledger.append("outcome", {"status": status, "touched": [CONFIG]}, ref=action)
+    return added
+
+
 def look(ledger: Ledger, repository: Repository) -> Found | None:
     """None before the first commit. It runs nothing of the repository's."""
     wanted, granted = load_config(repository.root), ledger.grants(str(repository.root))
     config = repo_config.in_force(wanted, granted)
-    try:
-        base = repository.commit("HEAD")
-    except RemitError:
+    if not repository.has_commit:
         return None
+    base = repository.commit("HEAD")
     survey = Survey(base, config.carry)
     env = allowed_environment(os.environ)
     host = HostView(env, repository.root, repository.git_dir, survey.python_environments)

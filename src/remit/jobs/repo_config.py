@@ -56,9 +56,9 @@ def inert_notices(config: Config, granted: set[str]) -> list[str]:
     return [f"{each}: run `remit trust` to accept that entry of {CONFIG}." for each in what]
 
 
-def needs(config: Config) -> Needs:
+def needs(config: Config, exposed: dict[str, str]) -> Needs:
     setup = (config.setup,) if isinstance(config.setup, str) else config.setup
-    return Needs(tuple(map(split_command, setup)), config.env, config.stand_ins, config.services)
+    return Needs(tuple(map(split_command, setup)), config.env, config.stand_ins, config.services, exposed)
 
 
 def formatters(config: Config) -> tuple[tuple[str, ...], ...] | None:

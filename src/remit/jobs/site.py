@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from remit.core.home import cache_dir
+from remit.jobs import exposure
 from remit.jobs.order import Order
 from remit.secrets.scanner import Scanner
 from remit.workspace.host import HostView
@@ -23,6 +24,7 @@ class Site:
 
     @classmethod
     def of_order(cls, base: Commit, order: Order, known: Mapping[str, str]) -> "Site":
+        known = {**exposure.secrets_in(base, order.needs.exposed), **known}
         site = cls(base, order.carry, order.env, {**order.secret_places.values(base.repository), **known})
         withheld = set(map(os.fsdecode, order.secret_places.in_ignored_code))
         site.survey.code[:] = [path for path in site.survey.code if path not in withheld]

@@ -11,7 +11,7 @@ from remit.core.home import cache_dir
 from remit.core.job import Job, dollars
 from remit.gate import trust
 from remit.gate.record import Record
-from remit.jobs import keys, repo_config
+from remit.jobs import exposure, keys, repo_config
 from remit.jobs.config import load_config
 from remit.jobs.consent import choose_model
 from remit.jobs.dispatch import FILE_VARIABLE_ENDINGS
@@ -30,18 +30,20 @@ from remit.secrets.redactor import Redactor
 from remit.workspace.checks.detect import detect
 from remit.workspace.host import allowed_environment
 from remit.workspace.project import ProjectFiles
-from remit.workspace.repository import Repository
+from remit.workspace.repository import Commit, Repository
 
 
 class Submission:
     """A request that has passed every check that needs no record."""
 
-    def __init__(self, request: Request, model: Model | None = None, *, sends: bool = True) -> None:
+    def __init__(
+        self, request: Request, model: Model | None = None, *, sends: bool = True, base: Commit | None = None
+    ) -> None:
         """`model` takes the place of the user's choice. A preview, which never `sends`, needs no key."""
         self._request, self._settings = request, load_settings()
         self._budget = self._settings.budget if request.budget is None else checked_budget(request.budget)
         self._checks = tuple(map(split_command, request.verify))
-        self.repository = Repository(Path(request.folder))
+        self.repository = base.repository if base else Repository(Path(request.folder))
         self._config = load_config(self.repository.root)
         if self._config.privacy == "local_only":
             self._request = msgspec.structs.replace(request, privacy="local_only")
@@ -49,8 +51,8 @@ class Submission:
             raise UsageError(
                 "Without a sandbox a command can reach the network, so local_only refuses --no-sandbox."
             )
-        self.base = self.repository.commit(request.base)
-        if self.repository.has_branch("remit"):
+        self.base = base or self.repository.commit(request.base)
+        if not base and self.repository.has_branch("remit"):
             hint = "Rename it with `git branch -m`."
             raise RemitError("A branch named `remit` keeps git from making `remit/<id>`.", hint)
         self._obstacle: Blocked | None = None
@@ -94,12 +96,20 @@ class Submission:
         config = repo_config.in_force(self._config, granted)
         carry, checks = config.carry, self._checks or tuple(map(split_command, config.verify))
         env = allowed_environment(os.environ)
+        needs = repo_config.needs(config, exposure.exposed(self.base, granted))
         site = Site(
             self.base,
             carry,
             env,
-            known.from_environment(os.environ) | ({self._key.value: "key"} if self._key else {}),
+            exposure.secrets_in(self.base, needs.exposed)
+            | known.from_environment(os.environ)
+            | ({self._key.value: "key"} if self._key else {}),
         )
+        if needs.env or needs.stand_ins or needs.services:
+            from remit.jobs import stand_ins
+
+            stand_ins.require_no_secrets(self.repository.root, config, site.scanner)
+            stand_ins.contents(self.base, needs, site.scanner)  # a mistake shows now, and not in the queue
         source = self._key_source
         is_file = source.endswith(FILE_VARIABLE_ENDINGS)
         order = Order(
@@ -109,7 +119,7 @@ class Submission:
             checks=checks or tuple(detect(ProjectFiles(self.base, site.host.env))),
             checks_were_found=not checks,
             formatters=repo_config.formatters(config),
-            needs=repo_config.needs(config),
+            needs=needs,
             attempts=request.attempts,
             candidates=request.candidates,
             read_only=request.read_only,
@@ -161,7 +171,8 @@ class Submission:
                 own=msgspec.to_builtins(job) | {"key_from": self._key_source if order.key_in_memory else ""},
                 payload=order,
             )
-            for text in repo_config.inert_notices(self._config, granted):
+            inert = repo_config.inert_notices(self._config, granted)
+            for text in (*inert, *exposure.lapsed_notices(self.base, granted)):
                 record.notice(text)
             if job.budget_usd < self._budget:
                 record.notice(f"{CONFIG} lowers the budget to {dollars(job.budget_usd)}.")

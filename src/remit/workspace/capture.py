@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from remit.core.paths import folders_above
 from remit.effects import files
 from remit.effects.files import MAX_FILE_BYTES
 from remit.effects.git import Git, ignored, nul_separated
 from remit.secrets.files import is_secret_path
 from remit.workspace import kinds, lfs
-from remit.workspace.repository import folders_above
 from remit.workspace.store import Store
 from remit.workspace.tree import Tree
 
@@ -32,8 +32,10 @@ def capture(tree: Tree, store: Store) -> Captured:
     gone -= snapshot.base.unseen
     for mounted in tree.sources.carried.mounted:  # a mount point is no change of the job's
         present.pop(mounted.path, None)
+    for path in filter(is_secret_path, tree.sources.supplied):
+        present.pop(path, None)
     unseen_folders = {folder for path in snapshot.base.unseen for folder in folders_above(path)}
-    reasons = {path: _why_left_out(tree, path, facts, unseen_folders) for path, facts in present.items()}
+    reasons = {path: why_left_out(tree, path, facts, unseen_folders) for path, facts in present.items()}
     left_out = {path: why for path, why in reasons.items() if why}
     if store.excluded:  # the model can't see what a change to one would destroy
         left_out |= dict.fromkeys(_clashing({*present, *gone}, store.excluded), "excluded")
@@ -48,7 +50,7 @@ def capture(tree: Tree, store: Store) -> Captured:
         git = git.using(index=Path(shutil.copyfile(snapshot.index, f"{scratch}/index")), work_tree=stage)
         new = [path for path in wanted if not snapshot.base.entry(path)]
         left_out |= dict.fromkeys(
-            _ignored(tree, git, new, set(present), gone, Path(scratch, "rules")), "ignored"
+            ignored_among(tree, git, new, set(present), gone, Path(scratch, "rules")), "ignored"
         )
         staged = []
         for path in (path for path in wanted if path not in left_out):
@@ -98,7 +100,9 @@ def ignored_folders(
     inside = [f"{folder}/any" for folder in folders]
     with tempfile.TemporaryDirectory(dir=store.git_dir) as scratch:
         return {
-            *map(os.path.dirname, _ignored(tree, store.git, inside, present, gone, Path(scratch, "rules")))
+            *map(
+                os.path.dirname, ignored_among(tree, store.git, inside, present, gone, Path(scratch, "rules"))
+            )
         }
 
 
@@ -110,8 +114,10 @@ def _is_in_submodule(tree: Tree, path: str) -> bool:
     return any(f"{path}/".startswith(each + "/") for each in tree.sources.snapshot.base.submodules)
 
 
-def _why_left_out(tree: Tree, path: str, facts: os.stat_result, unseen_folders: set[str]) -> str:
+def why_left_out(tree: Tree, path: str, facts: os.stat_result, unseen_folders: set[str]) -> str:
     base = tree.sources.snapshot.base
+    if path in tree.sources.supplied:
+        return "stand-in"
     if is_secret_path(path):
         return "secret file"
     if _is_remits(path):
@@ -133,7 +139,7 @@ def _why_left_out(tree: Tree, path: str, facts: os.stat_result, unseen_folders: 
     return f"over {MAX_FILE_BYTES >> 20} MB" if facts.st_size > MAX_FILE_BYTES else ""
 
 
-def _ignored(
+def ignored_among(
     tree: Tree, git: Git, paths: list[str], present: set[str], gone: set[str], rules: Path
 ) -> list[str]:
     """By the tree's own .gitignore files, and the user's exclude files."""

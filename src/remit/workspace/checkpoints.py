@@ -88,6 +88,9 @@ class Checkpoints:
             return folder in folders
 
         present, gone = tree.layout.differences(enter)
+        for path in tree.sources.supplied:
+            present.pop(path, None)
+            gone.discard(path)
         rules = {
             path: signature(present[path]) if path in present else None
             for path in (*present, *gone)

@@ -4,22 +4,26 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from remit.effects import files
 from remit.effects.sandbox.plan import Limits, Overlay, Plan, Tier
 from remit.effects.sandbox.watcher import Watcher, signature
-from remit.workspace import kinds
+from remit.workspace import kinds, warm_caches
 from remit.workspace.carry import Carried, copy_folder
 from remit.workspace.host import HostView
 from remit.workspace.needs import Needs
 from remit.workspace.relocate import Move
 from remit.workspace.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from remit.gate.forwarding import Forwarded
+    from remit.gate.gate import Gate
 
 _BULKY = kinds.CACHE_FOLDERS | kinds.BUILD_FOLDERS | kinds.DEPENDENCY_FOLDERS
 # A Unix socket's path has about a hundred bytes, and multiprocessing adds 32 to the temporary folder's.
@@ -36,9 +40,16 @@ class Sources(NamedTuple):
     ports: tuple[int, ...] = ()  # of loopback, which the user lets commands share with the host
     no_sandbox: bool = False
     needs: Needs = Needs()
+    supplied: Mapping[str, bytes] = {}  # stand-ins and exposed files, which are never part of the work
+    forwarded: "Forwarded | None" = None
+    gate: "Gate | None" = None  # through which services start
+
+    @property
+    def env(self) -> dict[str, str]:
+        return self.host.env | self.needs.env
 
     def without_services(self) -> "Sources":
-        return self._replace(needs=replace(self.needs, services={}))
+        return self._replace(needs=replace(self.needs, services={}), forwarded=None)
 
     def is_watched(self, folder: str) -> bool:
         """Whether its touched files are recorded one by one. Otherwise the folder counts as one."""
@@ -77,27 +88,32 @@ class OverlayLayout:
         self.files = folder / "files"
         self.files.mkdir(parents=True, exist_ok=True)
         _require_attributes(self.files)
-        self._side_folders = {each.path: self._layer("upper", each.path) for each in sources.carried.mounted}
+        self.side_folders = {each.path: self._layer("upper", each.path) for each in sources.carried.mounted}
 
     def plan(self, scratch: Path) -> Plan:
         snapshot, carried, host, limits, *_ = self._sources
         root = snapshot.base.repository.root
-        overlays = [self._overlay(str(root), [carried.copies, snapshot.tree], self.files)]
+        layers = [carried.copies, *warm_caches.of_tree(self._sources), snapshot.tree]
+        if self._sources.supplied:
+            layers.insert(0, self._layer("supplied", ""))
+            _supply(layers[0], self._sources.supplied)
+        overlays = [self._overlay(str(root), layers, self.files)]
         for path, source, hidden in carried.mounted:
             files.remove(mask := self._layer("mask", path))
             for secret in hidden:
                 _white_out(mask / secret)
             lower = [mask, source] if hidden else [source]
-            overlays.append(self._overlay(str(root / path), lower, self._side_folders[path]))
+            overlays.append(self._overlay(str(root / path), lower, self.side_folders[path]))
         overlays += [
             self._overlay(cache, [Path(cache)], self._layer("upper", cache)) for cache in host.caches
         ]
+        overlays += [self._overlay(*each) for each in warm_caches.of_home(self._sources, self._folder)]
         return Plan(
             tier="namespaces",
             root=str(root),
             copy="",
             scratch=str(scratch),
-            env=host.env,
+            env=self._sources.env,
             readable=host.readable,
             links=host.links,
             hidden=host.hidden,
@@ -112,7 +128,7 @@ class OverlayLayout:
         def watch(prefix: str, upper: Path) -> Watcher:
             return Watcher(upper, lambda path: self._sources.is_watched(prefix + path), hints=False)
 
-        uppers = {"": self.files} | {f"{path}/": upper for path, upper in self._side_folders.items()}
+        uppers = {"": self.files} | {f"{path}/": upper for path, upper in self.side_folders.items()}
         return {prefix: watch(prefix, upper) for prefix, upper in uppers.items()}
 
     def meant_by(self, change: str) -> list[str]:
@@ -121,7 +137,7 @@ class OverlayLayout:
         hidden = list(self._sources.snapshot.base.beneath(path))
         if change == path:
             return hidden or [path]
-        return hidden if hidden and _is_opaque(self.files / path) else []
+        return hidden if hidden and is_opaque(self.files / path) else []
 
     def salvage(self) -> None:
         """An overlay costs nothing to make again."""
@@ -136,7 +152,7 @@ class OverlayLayout:
         def note_replaced_folder(path: str) -> bool:
             if base.entry(path) and path not in base.submodules:
                 gone.add(path)
-            elif _is_opaque(self.files / path):
+            elif is_opaque(self.files / path):
                 gone.update(base.beneath(path))
             return enter(path)
 
@@ -158,6 +174,16 @@ class OverlayLayout:
         return layer
 
 
+def _supply(root: Path, supplied: Mapping[str, bytes]) -> None:
+    root = root.resolve()
+    for path, content in supplied.items():
+        if (place := root / path).parent.resolve() == place.parent:
+            place.parent.mkdir(parents=True, exist_ok=True)
+            files.remove(place)
+            place.write_bytes(content)
+            place.chmod(0o600)  # ssh and PostgreSQL refuse a key that others can read
+
+
 def _short_name(path: str) -> str:
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
@@ -174,7 +200,7 @@ def _white_out(path: Path) -> None:
     os.mknod(path, stat.S_IFCHR, 0)
 
 
-def _is_opaque(folder: Path) -> bool:
+def is_opaque(folder: Path) -> bool:
     """Overlayfs marks a folder that was removed and made again."""
     try:
         return os.getxattr(folder, "user.overlay.opaque", follow_symlinks=False) == b"y"
@@ -205,6 +231,7 @@ class CopyLayout:
                     copy_folder(source, self.files / path, hidden)
                     self._relocate(self._move, path)
                 self._copied[path] = _inventory(self.files / path)
+        _supply(self.files, self._sources.supplied)
         found = files.walk(self.files, lambda path: path not in carried.paths and path != ".git")
         files.write_whole(
             self._pristine, json.dumps({path: signature(facts) for path, facts in found}).encode()
@@ -239,7 +266,7 @@ class CopyLayout:
             root=str(self._sources.snapshot.base.repository.root),
             copy=str(self.files),
             scratch=str(scratch := scratch.resolve()),
-            env=host.env,
+            env=self._sources.env,
             readable=[*host.readable, *host.caches],
             links=host.links,
             hidden=host.hidden,
@@ -262,7 +289,7 @@ class CopyLayout:
             if Path(host.home) in Path(path).parents and link.resolve().is_relative_to(home.resolve()):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(path)
-        env = {name: self._move.text(value) for name, value in host.env.items()}
+        env = {name: self._move.text(value) for name, value in plan["env"].items()}
         if editable := self._move.import_path(host.site_folders(), scratch / "finders"):
             env["PYTHONPATH"] = ":".join(filter(None, (env.get("PYTHONPATH"), *editable)))
         is_long = len(bytes(temp)) > _MAX_TEMP_BYTES and os.access("/tmp", os.W_OK)

@@ -30,5 +30,6 @@ class Service(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
 class Needs(Struct, frozen=True, omit_defaults=True):
     setup: tuple[tuple[str, ...], ...] = ()  # commands that install its dependencies
     env: dict[str, str] = {}
-    stand_ins: dict[str, str | Template] = {}  # by the path of the secret file
-    services: dict[str, Service] = {}
+    stand_ins: dict[str, str | Template] = {}  # by the path of the absent file
+    services: dict[str, Service] = {}  # each with its port, and its kind if it has one
+    exposed: dict[str, str] = {}  # committed secret files that the user lets tests read, and their blobs

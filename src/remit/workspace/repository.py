@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from remit.core.errors import RemitError
+from remit.core.paths import folders_above as folders_above
 from remit.effects.git import Git, GitError
 from remit.secrets.files import SECRET_GLOBS, is_secret_path
 
@@ -60,6 +61,10 @@ class Repository:
     def is_partial(self) -> bool:
         return any(self.git_dir.glob("objects/pack/*.promisor"))
 
+    @property
+    def has_commit(self) -> bool:
+        return bool(self._resolve("HEAD^{commit}"))
+
     def has_branch(self, name: str) -> bool:
         return bool(self.branch_tip(name))
 
@@ -73,12 +78,6 @@ class Repository:
 
     def _resolve(self, name: str) -> str:
         return self.git.line("rev-parse", "--quiet", "--verify", "--end-of-options", name, ok=(0, 1))
-
-
-def folders_above(path: str) -> list[str]:
-    """The nearest first."""
-    parts = path.split("/")
-    return ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
 
 
 class Entry(NamedTuple):
@@ -176,13 +175,15 @@ class Commit:
         entry = self.entry(path := self.followed(path))
         if not entry or entry.mode in (LINK, SUBMODULE) or path in self.unseen:
             return ""
-        return self._blob(entry).decode("utf-8-sig", errors="replace")
+        return self.blob(entry.oid).decode("utf-8-sig", errors="replace")
 
     def followed(self, path: str) -> str:
         """Where it leads, if it is a link."""
         if (entry := self.entry(path)) and entry.mode == LINK:
-            return posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(self._blob(entry))))
+            return posixpath.normpath(
+                posixpath.join(posixpath.dirname(path), os.fsdecode(self.blob(entry.oid)))
+            )
         return path
 
-    def _blob(self, entry: Entry) -> bytes:
-        return self.repository.git.run("cat-file", "blob", entry.oid)
+    def blob(self, oid: str) -> bytes:
+        return self.repository.git.run("cat-file", "blob", oid)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from remit.core.effects import Effect, Outcome, RunCommand, WriteFile
+from remit.core.effects import Effect, Outcome, PutFiles, RunCommand, WriteFile
 from remit.core.errors import Failed
 from remit.effects import files
 from remit.effects.sandbox import hosts
@@ -18,6 +18,8 @@ from remit.workspace.layouts import CopyLayout, Layout, OverlayLayout, Sources
 
 if TYPE_CHECKING:
     import socket  # noqa: TID251
+
+    from remit.workspace.services.running import Services
 
 _TIERS: tuple[Tier, ...] = (
     ("seatbelt",) if sys.platform == "darwin" else ("namespaces", "bubblewrap", "landlock")
@@ -35,6 +37,7 @@ class Tree:
             OverlayLayout(folder, sources) if tier == "namespaces" else CopyLayout(folder, sources, tier)
         )
         self._sandbox: Sandbox | None = None
+        self._services: Services | None = None
         self._watchers: dict[str, Watcher] = {}
         self.root = self.temp = ""  # as commands see them
         self.version = 0  # goes up with each effect that changed it, if only by an empty folder
@@ -69,15 +72,25 @@ class Tree:
         files.remove(scratch := self.folder / "scratch")
         scratch.mkdir()
         plan = self.layout.plan(scratch)
-        self._sandbox, self.root = Sandbox(plan), plan["root"]
+        services = None
+        if self.sources.needs.services or self.sources.forwarded:
+            from remit.workspace.services.running import Services
+
+            services = Services(self.sources, plan)
+        self._sandbox, self.root = Sandbox(services.plan if services else plan), plan["root"]
         self.temp = plan["env"].get("TMPDIR", "/tmp")
         self._watchers = self.layout.watchers()
+        self._services = services
+        if services:
+            services.start(self._sandbox)
         return self
 
     def stop(self) -> None:
         """Ends every process in it. Its files stay."""
         if self._sandbox:
             self._sandbox.close()
+        if self._services:
+            self._services.close()
         for watcher in self._watchers.values():
             watcher.close()
 
@@ -89,10 +102,14 @@ class Tree:
 
     def perform(self, effect: Effect) -> Outcome:
         assert self._sandbox
-        outcome = self._sandbox.perform(effect)
+        if self._services and isinstance(effect, RunCommand):
+            with self._services.ready_for(effect):
+                outcome = self._sandbox.perform(effect)
+        else:
+            outcome = self._sandbox.perform(effect)
         return (
             replace(outcome, touched=self._touched())
-            if isinstance(effect, RunCommand | WriteFile)
+            if isinstance(effect, RunCommand | WriteFile | PutFiles)
             else outcome
         )
 

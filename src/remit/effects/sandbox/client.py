@@ -1,6 +1,7 @@
 """Start a sandbox and perform effects in it."""
 
 import errno
+import glob
 import itertools
 import os
 import select
@@ -11,7 +12,17 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from remit.core.effects import Effect, Outcome, ReadFile, ReadOutput, RunCommand, SearchFiles, WriteFile
+from remit.core.effects import (
+    Effect,
+    Outcome,
+    PutFiles,
+    ReadFile,
+    ReadOutput,
+    RunCheck,
+    RunCommand,
+    SearchFiles,
+    WriteFile,
+)
 from remit.core.errors import Failed, Missing, ToolError
 from remit.effects.git import SECRET_PATHSPECS
 from remit.effects.sandbox import frames, hosts
@@ -25,6 +36,17 @@ _CLOCK_TICK_NS = 20_000_000  # file times come from a coarser clock than ours
 class SandboxLost(Failed):
     def __init__(self, message: str) -> None:
         super().__init__("sandbox", message)
+
+
+class StartService(RunCheck, frozen=True):
+    """A server that the project's tests need, or what prepares one. It has no timeout."""
+
+    action, _shown = "service", ("name", "argv")
+    name: str = ""
+    folder: str = ""  # made for it
+    feed: bytes = b""  # its standard input
+    is_apart: bool = False  # it starts outside the workspace, with no variables but `env`
+    refuses_root: bool = False
 
 
 class _Supervisor(NamedTuple):
@@ -71,6 +93,7 @@ class Sandbox:
         with _spare_lock:
             self._process, self._side, side = _spares.pop() if _spares else _new_supervisor()
         self._sending = threading.Lock()
+        self._asking = threading.Lock()  # services start while the agent reads
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._requests, self._answers = self._process.stdin, self._process.stdout
         try:
@@ -94,17 +117,31 @@ class Sandbox:
         if self._reserved:
             self._reserved.close()
 
-    def open_port(self) -> socket.socket:
+    def open_port(self, port: int = 0) -> socket.socket:
+        """Only a sandbox with a network of its own can be given the port."""
         if self._reserved:
             (shared := _shareable_port(self._reserved.getsockname()[1])).listen()
             return shared
-        self._ask("port", {"do": "listen"})
+        self._ask("port", {"do": "listen", "port": port})
         [listener] = socket.recv_fds(self._side, 1, 1)[1]
         os.set_inheritable(listener, False)
         return socket.socket(fileno=listener)
 
+    def answers(self, port: int, greeting: bytes, reply: str) -> bool:
+        return bool(self._ask("port", {"do": "probe", "port": port, "reply": reply}, greeting)[0]["answers"])
+
+    def fetch(self, path: str) -> bytes:
+        """A file that a service wrote, or nothing."""
+        return self._ask(path, {"do": "collect", "patterns": [glob.escape(path)], "since_ns": 0})[1]
+
     def perform(self, effect: Effect) -> Outcome:
         match effect:
+            case StartService():
+                facts = {
+                    name: getattr(effect, name) for name in ("argv", "folder", "is_apart", "refuses_root")
+                }
+                request = facts | {"do": "serve", "env": dict(effect.env)}
+                return _command_outcome(*self._ask(effect.argv[0], request, effect.feed))
             case RunCommand():
                 return self._run(effect)
             case SearchFiles():
@@ -114,6 +151,13 @@ class Sandbox:
             case ReadFile():
                 answer, data = self._ask(effect.path, {"do": "read", "path": effect.path})
                 return Outcome(data=data, is_folder=answer["is_folder"], path=answer["path"])
+            case PutFiles():
+                put = [
+                    (path, each.mode, len(each.data)) if each else (path, 0, 0) for path, each in effect.files
+                ]
+                data = b"".join(each.data for _, each in effect.files if each)
+                self._ask("mirror", {"do": "put", "files": put}, data)
+                return Outcome()
             case WriteFile():
                 self._ask(effect.path, {"do": "write", "path": effect.path}, effect.data)
                 return Outcome()
@@ -151,7 +195,7 @@ class Sandbox:
         raise kind(f"{subject}: {answer['error']}.")
 
     def _exchange(self, request: Header, data: bytes = b"", seconds: float = 0) -> tuple[Header, bytes]:
-        with suppress(EOFError, BrokenPipeError, ValueError):
+        with self._asking, suppress(EOFError, BrokenPipeError, ValueError):
             with self._sending:
                 frames.send(self._requests.fileno(), request, data)
             if select.select([self._answers], [], [], seconds + _PATIENCE_SECONDS)[0]:

@@ -77,6 +77,7 @@ def command(plan: Plan, python_files: list[str], package: str) -> list[str]:
     }
     # A rule with no filter would match everything.
     profile = _BASE + "".join(f"({rule} {' '.join(each)})\n" for rule, each in rules.items() if each)
+    profile += "(allow ipc-sysv-shm ipc-sysv-sem)\n" if plan.get("has_postgres") else ""
     return [PROGRAM, "-p", profile, *(f"-D{name}={place}" for place, name in parameters.items()), "--"]
 
 

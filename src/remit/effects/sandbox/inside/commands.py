@@ -1,5 +1,6 @@
 """Start commands, gather their output, and hold them to their timeouts and limits."""
 
+import math
 import os
 import select
 import signal
@@ -7,11 +8,13 @@ import subprocess
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 from remit.effects.sandbox.inside import processes
 from remit.effects.sandbox.plan import Limits
 
 _PATROL_SECONDS = 0.1
+_IDLE_PATROL_SECONDS = 1.0  # while only services run
 _CHUNK = 1 << 16
 
 
@@ -27,6 +30,10 @@ class Command:
         self._half = keep_bytes // 2
         self._head = bytearray()
         self._tail = bytearray()
+
+    @property
+    def is_service(self) -> bool:
+        return self.deadline == math.inf
 
     def add_output(self, chunk: bytes) -> None:
         self.output_bytes += len(chunk)
@@ -62,14 +69,18 @@ class Commands:
         self._poll.register(self._child_ended, select.POLLIN)
         self._poll.register(requests, select.POLLIN)
 
-    def start(self, argv: list[str], env: dict[str, str], timeout: float, keep_bytes: int) -> Command:
+    def start(
+        self, argv: list[str], env: dict[str, str], timeout: float, keep_bytes: int, **how: Any
+    ) -> Command:
+        """A service has an infinite timeout. `how` is for Popen."""
         self._count += 1
         self._tracker.before_spawn(self._count)
         pipe, output = os.pipe()
         try:
             # Not posix_spawn, which can't start a session in a Python built against an old C library.
+            how = {"stdin": subprocess.DEVNULL} | how
             process = subprocess.Popen(
-                argv, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+                argv, env=env, stdout=output, stderr=output, start_new_session=True, **how
             )
             pid, process.returncode = process.pid, 0  # it is ours to wait for, and not Popen's
         except (OSError, ValueError):
@@ -80,7 +91,7 @@ class Commands:
         self._tracker.after_spawn(self._count, pid)
         os.set_blocking(pipe, False)
         self._poll.register(pipe, select.POLLIN)
-        if not self._live:
+        if self._is_idle():
             self._next_patrol = time.monotonic() + _PATROL_SECONDS
         command = Command(self._count, pid, pipe, timeout, keep_bytes)
         self._live[command.number] = self._by_pipe[pipe] = command
@@ -98,7 +109,7 @@ class Commands:
 
     def tend(self) -> bool:
         """Wait for something to happen and deal with it. True if the client needs attention."""
-        ready = [fd for fd, _ in self._poll.poll(_PATROL_SECONDS * 1000 if self._live else None)]
+        ready = [fd for fd, _ in self._poll.poll(self._patrol_seconds() * 1000 if self._live else None)]
         for fd in ready:
             if fd == self._child_ended:
                 self._reap()
@@ -107,6 +118,12 @@ class Commands:
         if self._live and time.monotonic() >= self._next_patrol:
             self._patrol()
         return self._requests in ready
+
+    def _is_idle(self) -> bool:
+        return all(each.is_service for each in self._live.values())
+
+    def _patrol_seconds(self) -> float:
+        return _IDLE_PATROL_SECONDS if self._is_idle() else _PATROL_SECONDS
 
     def _drain(self, command: Command) -> bool:
         if command.pipe is None:
@@ -122,7 +139,9 @@ class Commands:
             command.pipe = None
             return False
         command.add_output(chunk)
-        if command.output_bytes > self._limits["output_bytes"] and not command.stopped_by:
+        if command.output_bytes > self._limits["output_bytes"] and not (
+            command.stopped_by or command.is_service
+        ):
             self._stop(command, "output")
         return True
 
@@ -159,7 +178,7 @@ class Commands:
         ):
             if usage.total() > limit and (greediest := self._live.get(usage.most_common(1)[0][0])):
                 self._stop(greediest, name)
-        self._next_patrol = time.monotonic() + _PATROL_SECONDS
+        self._next_patrol = time.monotonic() + self._patrol_seconds()
 
     def _stop(self, command: Command, why: str) -> None:
         if command.exit_code is None:

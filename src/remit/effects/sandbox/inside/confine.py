@@ -19,7 +19,7 @@ def confine(plan: Plan, supervisor: socket.socket) -> None:
             raise OSError(errno.ENOSYS, "Landlock is off, or Linux is older than 6.2")
         # Here the kernel counts the user's other threads against the limit too.
         _restrict(plan, version, _rules_on_host(plan), tasks + _tasks_on_machine())
-        listener: int | None = seccomp.restrict_on_host(version)
+        listener: int | None = seccomp.restrict_on_host(version, segments=plan.get("has_postgres", False))
     else:
         if plan["tier"] == "namespaces":
             namespaces.build_root(plan)
@@ -43,7 +43,7 @@ def enter_namespaces() -> None:
 def _restrict(plan: Plan, version: int, rules: list[tuple[str, int]], tasks: int) -> None:
     with suppress(ValueError):  # the user's own limit is lower already
         resource.setrlimit(resource.RLIMIT_NPROC, (tasks, tasks))
-    kernel.drop_privileges()
+    kernel.drop_privileges(keep_other_user=plan.get("has_postgres", False))
     # Commands run as the same user. This keeps them out of the server's memory and descriptors.
     kernel.prctl(kernel.PR_SET_DUMPABLE, 0)
     # The first version forbids every rename between folders. The mounts hold without it.

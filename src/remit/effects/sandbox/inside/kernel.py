@@ -4,6 +4,7 @@ import ctypes
 import errno
 import os
 import struct
+from contextlib import suppress
 
 from remit.effects.sandbox.inside import calls
 
@@ -11,6 +12,8 @@ PR_SET_PDEATHSIG = 1
 PR_SET_DUMPABLE = 4
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
+_PR_CAPBSET_DROP = 24
+_CAP_KILL, _CAP_SETUID = 5, 7
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -40,11 +43,23 @@ def prctl(option: int, value: int) -> None:
     call("prctl", option, value, 0, 0, 0)
 
 
-def drop_privileges() -> None:
-    """Give up every capability. With no_new_privs, not even root regains one on exec."""
+def drop_privileges(*, keep_other_user: bool = False) -> None:
+    """Give up every capability. With no_new_privs, not even root regains one on exec.
+
+    With `keep_other_user`, root can still start and end a process of another user. No program inherits that.
+    """
     prctl(PR_SET_NO_NEW_PRIVS, 1)
-    capability_version_3 = 0x20080522
-    call("capset", struct.pack("Ii", capability_version_3, 0), bytes(24))
+    if keep_other_user and os.geteuid() == 0:
+        with suppress(PermissionError):
+            for capability in (_CAP_KILL, _CAP_SETUID):
+                prctl(_PR_CAPBSET_DROP, capability)
+            return _set_capabilities(1 << _CAP_KILL | 1 << _CAP_SETUID)
+    return _set_capabilities(0)
+
+
+def _set_capabilities(bits: int) -> None:
+    version_3 = 0x20080522
+    call("capset", struct.pack("Ii", version_3, 0), struct.pack("2I16x", bits, bits))  # effective, permitted
 
 
 def install_filter(program: bytes, *, listen: bool = False) -> int:

@@ -2,6 +2,8 @@
 
 The warden makes each TCP socket and ties it to the loopback device, which a command can't undo. It keeps
 a copy until the first use, and binds or connects that copy with an address that it has read once.
+
+Where a port is the host's or another sandbox's, a free one stands in for it, in both bind and connect.
 """
 
 import errno
@@ -35,14 +37,18 @@ class _Address:
         self.port = int.from_bytes(raw[2:4])
         self.host = raw[8:24] if self.family == socket.AF_INET6 else _MAPPED + raw[4:8]
 
+    def at(self, port: int) -> "_Address":
+        return _Address(self.raw[:2] + port.to_bytes(2) + self.raw[4:])
+
     @property
     def is_local(self) -> bool:
         return self.host in (_ANY_4, _ANY_6, _LOOPBACK_6) or self.host.startswith(_MAPPED + b"\x7f")
 
 
 class Loopback:
-    def __init__(self, server: int, shared_ports: Collection[int]) -> None:
-        self._server, self._shared_ports = server, shared_ports
+    def __init__(self, server: int, shared_ports: Collection[int], private_ports: Collection[int]) -> None:
+        self._server, self._shared_ports = server, {*shared_ports} - {*private_ports}
+        self._moved = dict.fromkeys(private_ports, 0)  # the port that stands in for each, once there is one
         self._states: dict[int, str] = {}  # of every socket made here, by inode: new, bound or busy
         self._kept: dict[int, socket.socket] = {}
 
@@ -67,12 +73,28 @@ class Loopback:
             raise OSError(errno.EINVAL, "bound already")
         with self._take(call, address.family) as taken:
             try:
-                kernel.call("bind", taken.fileno(), address.raw, len(address.raw))
+                self._bind(taken, address)
             except OSError:
                 self._keep(taken.dup())  # for a try at the next port
                 raise
             self._states[_inode_of(taken)] = "bound"
         call.answer()
+
+    def _bind(self, taken: socket.socket, address: _Address) -> None:
+        real = address.at(self._moved.get(address.port, address.port))
+        try:
+            kernel.call("bind", taken.fileno(), real.raw, len(real.raw))
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or not self._is_foreign(address.port, real.port):
+                raise
+            kernel.call("bind", taken.fileno(), address.at(0).raw, len(address.raw))
+        if address.port and (port := taken.getsockname()[1]) != address.port:
+            self._moved[address.port] = port
+
+    def _is_foreign(self, asked: int, real: int) -> bool:
+        """Whether a port is in use by something that a sandbox with its own network wouldn't meet."""
+        holders = [inode in self._states for _, inode in _listeners(real)]
+        return asked not in self._shared_ports and not any(holders) and (bool(holders) or real != asked)
 
     def listen(self, call: Call) -> None:
         """Our copy must not keep a closed server's port open."""
@@ -84,6 +106,7 @@ class Loopback:
 
     def connect(self, call: Call) -> None:
         address = _Address(address_of(call))
+        address = address.at(self._moved.get(address.port, address.port))
         if self._states.get(_inode_in(call)) == "busy":
             raise OSError(errno.EISCONN, "connected already")
         with self._take(call, address.family) as taken:

@@ -111,16 +111,16 @@ class Call(NamedTuple):
         request = struct.pack("=QIIiI", self.id, how, fd, number, flags & os.O_CLOEXEC)
         fcntl.ioctl(self.listener, _ADD_FD, bytearray(request))
 
-    def answer(self, code: int = 0) -> None:
-        self._send(code, 0)
+    def answer(self, code: int = 0, *, result: int = 0) -> None:
+        self._send(code, 0, result)
 
     def let_through(self) -> None:
         """Only for a call that is safe whatever its caller's memory and descriptors hold by then."""
         self._send(0, _CONTINUE)
 
-    def _send(self, code: int, flags: int) -> None:
+    def _send(self, code: int, flags: int, result: int = 0) -> None:
         with suppress(OSError):  # the caller is gone
-            fcntl.ioctl(self.listener, _SEND, bytearray(struct.pack("=QqiI", self.id, 0, -code, flags)))
+            fcntl.ioctl(self.listener, _SEND, bytearray(struct.pack("=QqiI", self.id, result, -code, flags)))
 
 
 def receive(listener: int) -> Call | None:

@@ -45,10 +45,17 @@ class Marks:
     def descendants(self) -> list[Process]:
         found = []
         for pid in _below(os.getpid()):
-            with suppress(OSError, ValueError):
-                command = _FIRST_MARK - resource.prlimit(pid, _RLIMIT_LOCKS)[1]
+            with suppress(OSError, ValueError, IndexError):
+                command = _FIRST_MARK - _mark(pid)
                 found.append(Process(pid, command, memory_bytes(pid)))
         return found
+
+
+def _mark(pid: int) -> int:
+    try:
+        return resource.prlimit(pid, _RLIMIT_LOCKS)[1]
+    except PermissionError:  # a service that runs as another user
+        return int(_read(f"/proc/{pid}/limits").partition(b"Max file locks")[2].split()[1])
 
 
 def adopt_orphans() -> None:

@@ -60,10 +60,12 @@ def restrict_in_namespaces(landlock_abi: int) -> int | None:
     return None
 
 
-def restrict_on_host(landlock_abi: int) -> int:
+def restrict_on_host(landlock_abi: int, *, segments: bool = False) -> int:
     """Returns the descriptor on which the warden hears the calls that it must decide."""
     refuse = _fail(errno.EPERM)
     cases = dict.fromkeys(_HOST_IPC, refuse)
+    if segments:
+        cases |= dict.fromkeys(("shmget", "shmat", "shmctl"), _ASK_WARDEN)
     cases |= dict.fromkeys(_SCHEDULING, _unless_on_itself(0))
     for name, one_process in (("setpriority", _PRIO_PROCESS), ("ioprio_set", _IOPRIO_WHO_PROCESS)):
         cases[name] = _argument(0) + _when([one_process], _unless_on_itself(1)) + refuse

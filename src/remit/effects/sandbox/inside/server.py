@@ -7,9 +7,10 @@ import sys
 
 from remit.effects.sandbox import frames
 from remit.effects.sandbox.frames import Header
-from remit.effects.sandbox.inside import files, processes
+from remit.effects.sandbox.inside import files, processes, services
 from remit.effects.sandbox.inside.commands import Command, Commands
 from remit.effects.sandbox.inside.lineage import Lineage
+from remit.effects.sandbox.inside.putting import put_all
 from remit.effects.sandbox.plan import Plan
 
 REQUESTS, ANSWERS = 0, 1
@@ -49,6 +50,13 @@ class Server:
         match request["do"]:
             case "run":
                 return self._run(request)
+            case "serve":
+                env = request["env"] if request["is_apart"] else self._env | {"PWD": self._root}
+                command = services.start(self._commands, request, env, data, self._root)
+                self._commands.background[command.pid] = command
+                return _describe(command)
+            case "probe":
+                return {"answers": services.answers(request["port"], data, request["reply"].encode())}, b""
             case "output":
                 command = self._commands.background[request["pid"]]
                 self._commands.wait(command, 0)
@@ -59,13 +67,16 @@ class Server:
             case "write":
                 files.write(self._root, request["path"], data)
                 return {}, b""
+            case "put":
+                put_all(self._root, request["files"], data)
+                return {}, b""
             case "collect":
                 found = files.collect(self._root, request["patterns"], request["since_ns"])
                 return {"sizes": [len(each) for each in found]}, b"".join(found)
             case "listen":
                 with socket.socket() as listener:
                     if not listener.getsockname()[1]:  # the warden's comes bound
-                        listener.bind(("127.0.0.1", 0))
+                        listener.bind(("127.0.0.1", request["port"]))
                     listener.listen()
                     socket.send_fds(self._side, [b"."], [listener.fileno()])
                 return {}, b""

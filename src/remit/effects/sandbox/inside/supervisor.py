@@ -46,7 +46,7 @@ def _watch(child: int, plan: Plan, channel: socket.socket, client: int) -> None:
                 for listener in socket.recv_fds(channel, 1, 1)[1]:
                     from remit.effects.sandbox.inside.warden import Warden
 
-                    kernel.drop_privileges()
+                    kernel.drop_privileges(keep_other_user=plan.get("has_postgres", False))
                     warden = Warden(listener, child, plan)
                     watch.register(listener, select.POLLIN)
             elif warden and fd == warden.listener and event & select.POLLIN:

@@ -10,10 +10,11 @@ import os
 from collections.abc import Callable
 from functools import partial
 
-from remit.effects.sandbox.inside import calls, landlock, metadata, notices, processes, unix_sockets
+from remit.effects.sandbox.inside import calls, kernel, landlock, metadata, notices, processes, unix_sockets
 from remit.effects.sandbox.inside.loopback import Loopback
 from remit.effects.sandbox.inside.notices import Call
-from remit.effects.sandbox.plan import Plan
+from remit.effects.sandbox.inside.segments import Segments
+from remit.effects.sandbox.plan import NOBODY, Plan
 
 Handler = Callable[[Call], None]
 
@@ -24,7 +25,9 @@ class Warden:
     def __init__(self, listener: int, server: int, plan: Plan) -> None:
         self.listener, self._server = listener, server
         self._own_folders = tuple(os.path.realpath(each) + "/" for each in (plan["root"], plan["scratch"]))
-        self._loopback = Loopback(server, plan["ports"])
+        self._loopback = Loopback(server, plan["ports"], plan.get("private_ports", []))
+        self._has_two_users = plan.get("has_postgres", False) and os.geteuid() == 0
+        segments = Segments(for_group=self._has_two_users)
         self._landlock_abi = landlock.abi()
         self._names = {calls.number(name): name for name in calls.NUMBERS if calls.exists(name)}
         self._handlers: dict[str, Handler] = {
@@ -37,6 +40,9 @@ class Warden:
             "listen": self._loopback.listen,
             "connect": self._connect if plan["tier"] == "landlock" else unix_sockets.connect_in_namespaces,
             "ioctl": _open_terminal,
+            "shmget": segments.create,
+            "shmat": segments.attach,
+            "shmctl": segments.control,
         }
         notices.hasten(listener)
 
@@ -44,6 +50,8 @@ class Warden:
         if not (call := notices.receive(self.listener)):
             return
         handler = self._handlers.get(name := self._names[call.number], self._act_on_process)
+        if self._has_two_users:
+            handler = partial(_as_caller, handler)
         if name != "connect":
             _answer(handler, call)
             return
@@ -76,6 +84,17 @@ def _answer(handler: Handler, call: Call) -> None:
         handler(call)
     except (OSError, OverflowError, ValueError) as error:
         call.answer(getattr(error, "errno", None) or errno.EINVAL)
+
+
+def _as_caller(handler: Handler, call: Call) -> None:
+    """Only its own user may look into a process. The change holds for this thread alone."""
+    if os.stat(f"/proc/{call.thread}").st_uid != NOBODY:
+        return handler(call)
+    kernel.call("setfsuid", NOBODY)
+    try:
+        return handler(call)
+    finally:
+        kernel.call("setfsuid", 0)
 
 
 def require_own_process(pid: int, server: int) -> None:

@@ -1,0 +1,56 @@
+"""Start a service, and see whether it answers."""
+
+import math
+import os
+import socket
+from contextlib import ExitStack, suppress
+
+from remit.effects.sandbox.frames import Header
+from remit.effects.sandbox.inside import kernel, processes
+from remit.effects.sandbox.inside.commands import Command, Commands
+from remit.effects.sandbox.plan import NOBODY
+
+_LOG_BYTES = 4000
+_ANSWER_SECONDS = 1
+
+
+def start(commands: Commands, request: Header, env: dict[str, str], feed: bytes, root: str) -> Command:
+    folder, argv = request["folder"], request["argv"]
+    is_other_user = request["refuses_root"] and os.geteuid() == 0
+    usual_mask = os.umask(0)  # the warden can't look into this process, so it would refuse a chmod
+    try:
+        os.mkdir(folder, 0o777 if is_other_user else 0o700)
+    finally:
+        os.umask(usual_mask)
+    with ExitStack() as stack:
+        stdin = stack.enter_context(open(f"{folder}/stdin", "w+b"))
+        os.unlink(stdin.name)
+        stdin.write(feed)
+        stdin.seek(0)
+        how: Header = {"stdin": stdin, "cwd": "/" if request["is_apart"] else root}
+        if is_other_user:  # who may not pass through the folders above its own
+            stack.callback(os.close, opened := os.open(folder, os.O_RDONLY))
+            argv = [f"/proc/self/fd/{opened}" if each == folder else each for each in argv]
+            how |= {"user": NOBODY, "pass_fds": [opened]}
+        return commands.start(argv, env, math.inf, _LOG_BYTES, **how)
+
+
+def answers(port: int, greeting: bytes, reply: bytes) -> bool:
+    """A child asks, as a command would. The warden makes no connection for the server itself."""
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
+    status = 1
+    try:
+        os.closerange(0, os.sysconf("SC_OPEN_MAX"))
+        if processes.CAN_ADOPT:
+            kernel.drop_privileges()
+            kernel.prctl(kernel.PR_SET_DUMPABLE, 1)
+        for family, host in ((socket.AF_INET, b"127.0.0.1"), (socket.AF_INET6, b"::1")):
+            with suppress(OSError), socket.socket(family) as connection:
+                connection.settimeout(_ANSWER_SECONDS)
+                connection.connect((host, port))
+                connection.sendall(greeting)
+                status = int(bool(reply) and connection.recv(len(reply)) != reply)
+                break
+    finally:
+        os._exit(status)

@@ -1,0 +1,1 @@
+"""Throw-away servers inside a tree's sandbox."""
