@@ -4,8 +4,8 @@ import pytest
 
 from remit.agent.alignment import shared_runs
 from remit.agent.editing import replace, rewrite
-from remit.agent.text_files import decode
 from remit.core.errors import ToolError
+from remit.core.text_files import decode
 
 
 def edit(data, old, new):

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from remit.agent.text_files import decode
 from remit.core.errors import ToolError
+from remit.core.text_files import decode
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])

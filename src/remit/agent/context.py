@@ -12,6 +12,7 @@ from remit.core.conversation import Message, Prompt, Reply, ToolCall, ToolResult
 
 MASK = "[old output removed]"
 KEPT_RESULTS = 10
+_KEPT_WORDS = 3
 _DROPPED = "[Earlier steps were removed to save space. `git diff` shows your changes so far.]"
 _CUT = "\n[cut to fit the context]\n"
 _CACHE_READ, _CACHE_MISS = (
@@ -33,9 +34,9 @@ class Context:
         self._stable_marks: tuple[int, ...] = ()
         self._carried_cost = 0.0
 
-    def advance(self) -> None:
-        """Take in the new messages, once before each request."""
-        for index, message in enumerate(self._all[self._taken :]):
+    def advance(self, *supposed: Message) -> None:
+        """Take in the new messages, once before each request. A preview adds some that were never said."""
+        for index, message in enumerate([*self._all[self._taken :], *supposed]):
             # A resumed job passes its earlier requests again, and so finds the same prompt in the cache.
             if index and isinstance(message, Reply):
                 self._mask_if_it_pays()
@@ -90,7 +91,7 @@ class Context:
         return True
 
     def _drop_old_turns(self) -> bool:
-        """The older half. The task and the latest word from remit stay."""
+        """The older half. The task and the latest words of the user and of remit stay."""
         turns = self._turns()
         if len(turns) < 2:
             return False
@@ -98,7 +99,7 @@ class Context:
         opening, *said = [
             each for each in self._view[:end] if isinstance(each, UserText) and each.text != _DROPPED
         ]
-        self._view[:end] = [opening, UserText(_DROPPED), *said[-1:]]
+        self._view[:end] = [opening, UserText(_DROPPED), *said[-_KEPT_WORDS:]]
         self._masked_until, self._stable_marks, self._carried_cost = start, (0,), 0.0
         return True
 

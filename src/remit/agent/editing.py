@@ -8,8 +8,8 @@ from msgspec import Struct
 from remit.agent.alignment import shared_runs
 from remit.agent.indentation import Indentation, indent_of
 from remit.agent.matching import TYPOGRAPHIC, UNDECODED, UNREADABLE, Match, find, nearest_lines
-from remit.agent.text_files import TextFile
 from remit.core.errors import ToolError
+from remit.core.text_files import TextFile
 
 # Two lines that match, however loosely, have equally many of these.
 _TOKEN = rf"(?a:\w+)|\s+|[.\u2026]+|(?:\?|[^\x00-\x7f\s{''.join(TYPOGRAPHIC)}])+|."

@@ -4,6 +4,7 @@ All that the loop knows is in the transcript, so it can go on from wherever an e
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 
 from msgspec.structs import replace
 
@@ -25,6 +26,11 @@ _WINDOW_SHARE = 0.8  # the rest is for the reply
 _CHARS_A_TOKEN = 3
 
 
+def given_up(transcript: Transcript) -> list[ToolResult]:
+    """The results of the calls that were still open when the user spoke."""
+    return [ToolResult(call.id, prompts.OVERTAKEN, is_error=True) for call in transcript.unanswered()]
+
+
 class Agent:
     def __init__(
         self,
@@ -34,12 +40,13 @@ class Agent:
         specs: tuple[ToolSpec, ...],
         max_steps: int,
         keep_step: Callable[[bool], None],
+        system: str = prompts.SYSTEM,
     ) -> None:
         """`keep_step` is called before each result is recorded, with whether the call changed files."""
         self._transcript, self._model, self._tools = transcript, model, tools
         self._max_steps, self._keep_step = max_steps, keep_step
         self._tool_names = [spec.name for spec in specs]
-        self._context = Context(prompts.SYSTEM, specs, transcript.messages)
+        self._context = Context(system, specs, transcript.messages)
         self._repeats = Repeats()
 
     def work(self, note: str = "") -> None:
@@ -47,8 +54,8 @@ class Agent:
         transcript = self._transcript
         calls = transcript.unanswered()
         if transcript.unheard():
-            for call in calls:
-                transcript.tell(ToolResult(call.id, prompts.OVERTAKEN, is_error=True))
+            for result in given_up(transcript):
+                transcript.tell(result)
             calls = ()
         while True:
             for call in calls:
@@ -66,16 +73,26 @@ class Agent:
             except Overtaken:
                 calls = ()
 
-    def _ask(self) -> Reply:
-        if self._transcript.count("model") >= self._max_steps:
-            hint = "Go on with `remit follow`, or raise max_steps."
-            raise Failed("step_limit", f"The job took its {self._max_steps} steps.", hint)
-        context, window = self._context, self._model.context_window
-        context.advance()
+    def draft(self, message: UserText) -> bytes:
+        """The body that would be sent if the user said this now."""
+        context = deepcopy(self._context)
+        context.advance(*given_up(self._transcript), self._transcript.cleared(message))
+        self._fit(context)
+        return self._model.draft(context.prompt())
+
+    def _fit(self, context: Context) -> None:
+        window = self._model.context_window
         while window and context.size() / _CHARS_A_TOKEN > window * _WINDOW_SHARE and context.squeeze():
             pass
         while not self._model.affords(context.prompt()) and context.squeeze():
             pass
+
+    def _ask(self) -> Reply:
+        if self._transcript.count("model") >= self._max_steps:
+            hint = "Go on with `remit follow`, or raise max_steps."
+            raise Failed("step_limit", f"The job took its {self._max_steps} steps.", hint)
+        (context := self._context).advance()
+        self._fit(context)
         while True:
             try:
                 return self._model.ask(context.prompt())

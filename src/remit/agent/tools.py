@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from remit.agent import editing, excerpts, sources, text_files
+from remit.agent import editing, excerpts, sources
+from remit.core import text_files
 from remit.core.conversation import ToolCall, ToolResult
 from remit.core.effects import (
     Outcome,

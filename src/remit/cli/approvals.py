@@ -7,10 +7,10 @@ import click
 from remit.cli.options import echo_json, json_option, repo_option
 from remit.core.errors import UsageError
 from remit.core.job import Approval, Job
-from remit.core.terminal import inert, one_line
+from remit.core.terminal import exactly, one_line
 from remit.jobs import control
 from remit.ledger import requests
-from remit.ledger.jobs import find_job, open_approvals
+from remit.ledger.jobs import find_owner, open_approvals
 from remit.ledger.log import Ledger
 
 
@@ -25,7 +25,7 @@ def approvals(repo: object, as_json: bool) -> None:
         echo_json(waiting)
     else:
         click.echo(
-            "\n\n".join(_described(each, find_job(ledger, each.job)) for each in waiting)
+            "\n\n".join(_described(each, find_owner(ledger, each.job)) for each in waiting)
             or "Nothing waits for you."
         )
 
@@ -41,8 +41,19 @@ def approve(approval_id: str, added: tuple[str, ...], remember: bool, repo: obje
     """Let one waiting action run, once."""
     if added or remember:
         return _approve_with_hosts(Ledger(), approval_id, added, remember=remember)
-    approval = control.answer(Ledger(), approval_id, approved=True)
-    return click.echo(f"Approved once: {_exactly(approval.summary)}\nJob {approval.job} goes on.")
+    approval = control.answer(ledger := Ledger(), approval_id, approved=True)
+    click.echo(f"Approved once: {exactly(approval.summary)}")
+    return _go_on(ledger, approval)
+
+
+def _go_on(ledger: Ledger, approval: Approval, fate: str = "goes on") -> None:
+    if (owner := find_owner(ledger, approval.job)).state != "chat":
+        click.echo(f"Job {owner.id} {fate}.")
+        return
+    from remit.chat.late_answer import go_on
+    from remit.cli.chatting.plain import Plain
+
+    go_on(ledger, owner, Plain())
 
 
 def _approve_with_hosts(ledger: Ledger, approval_id: str, texts: Sequence[str], *, remember: bool) -> None:
@@ -58,10 +69,10 @@ def _approve_with_hosts(ledger: Ledger, approval_id: str, texts: Sequence[str], 
         raise UsageError("This action names no host yet, so there is none to remember.", "Add --host HOST.")
     grants = [*host_consent.terms(every)] if remember else []
     control.answer(ledger, approval.id, approved=True, hosts=sorted(map(str, added)), grants=grants)
-    click.echo(f"Approved once: {_exactly(approval.summary)}\nIt may reach {hosts.described(every)}.")
+    click.echo(f"Approved once: {exactly(approval.summary)}\nIt may reach {hosts.described(every)}.")
     if remember:
         click.echo("So may later network commands in its workspace, unasked, until `remit trust --revoke`.")
-    click.echo(f"Job {approval.job} goes on.")
+    _go_on(ledger, approval)
 
 
 @click.command()
@@ -75,7 +86,8 @@ def deny(approval_id: str, why: str, repo: object) -> None:
     asked = requests.waiting_request(ledger, approval.job)
     fate = "stops, and its work is kept" if asked and asked.seq == seq else "goes on"
     control.answer(ledger, approval.id, approved=False, note=why)
-    click.echo(f"Denied: {_exactly(approval.summary)}\nJob {approval.job} {fate}.")
+    click.echo(f"Denied: {exactly(approval.summary)}")
+    _go_on(ledger, approval, fate)
 
 
 def ask_here(ledger: Ledger, job: Job) -> None:
@@ -99,13 +111,9 @@ def ask_here(ledger: Ledger, job: Job) -> None:
 
 
 def _described(approval: Approval, job: Job) -> str:
+    owner = "chat" if job.state == "chat" else "job"
     return (
-        f"{approval.id}  {approval.category}: {_exactly(approval.summary)}\n"
+        f"{approval.id}  {approval.category}: {exactly(approval.summary)}\n"
         f"          {one_line(approval.why, 300)}\n"
-        f"          job {job.id} in {one_line(job.workspace)}: {one_line(job.task, 60)}"
+        f"          {owner} {job.id} in {one_line(job.workspace)}: {one_line(job.task, 60)}"
     )
-
-
-def _exactly(summary: str) -> str:
-    """Whole, and on one line, so that no argument can pass for a line of remit's."""
-    return inert(summary.replace("\r", "\\r").replace("\n", "\\n"))

@@ -4,6 +4,8 @@ from collections import defaultdict
 
 import click
 
+from remit.chat.ageing import sweep_chats
+from remit.chat.tasks_ageing import sweep_tasks
 from remit.cli.options import echo_json, json_option
 from remit.core.terminal import inert
 from remit.jobs.sweep.tally import Item
@@ -18,7 +20,9 @@ _NAMED = 10
 @json_option
 def gc(dry_run: bool, as_json: bool) -> None:
     """Free disk space. Work that exists nowhere else stays."""
-    tally = sweep(Ledger(), thorough=True, dry_run=dry_run)
+    tally = sweep(ledger := Ledger(), thorough=True, dry_run=dry_run)
+    sweep_tasks(tally)
+    sweep_chats(ledger, tally)
     if as_json:
         echo_json(tally)
         return

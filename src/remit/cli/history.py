@@ -17,7 +17,7 @@ from remit.ledger import audit, formats
 from remit.ledger.feed import Feed
 from remit.ledger.head import Mark
 from remit.ledger.history import EVERYTHING, Action, Filter, actions
-from remit.ledger.jobs import find_job
+from remit.ledger.jobs import find_owner
 from remit.ledger.log import Ledger, now
 from remit.ledger.moments import parse_moment
 
@@ -118,7 +118,7 @@ def _filter(
     decision: tuple[str, ...],
 ) -> Filter:
     wanted = Filter(
-        job=None if job is None else find_job(ledger, job).id,
+        job=None if job is None else find_owner(ledger, job).id,
         since=EVERYTHING.since if since is None else parse_moment(since),
         until=EVERYTHING.until if until is None else parse_moment(until, is_end=True),
         categories=category,

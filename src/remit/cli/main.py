@@ -22,11 +22,19 @@ COMMANDS = {
     **dict.fromkeys(("init", "config"), "config"),
     **{name: name for name in ("doctor", "diagnostics")},
 }
+_SPELLINGS = {"--confirm=true": "--confirm", "--confirm=false": "--no-confirm"}
 
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # An option with an optional value would take the PROMPT after it for one.
+        end = args.index("--") if "--" in args else len(args)
+        return super().parse_args(
+            ctx, [_SPELLINGS.get(each.lower(), each) for each in args[:end]] + args[end:]
+        )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:

@@ -1,13 +1,16 @@
 """Options and output that several commands share."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import click
 import msgspec
 
 from remit.core.terminal import inert_json
 
+Command = TypeVar("Command", bound=Callable[..., None])
 repo_option = click.option(
     "--repo",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
@@ -17,6 +20,12 @@ repo_option = click.option(
 )
 no_sandbox_option = click.option(
     "--no-sandbox", is_flag=True, help="Run commands unconfined. Only for a throw-away container."
+)
+privacy_option = click.option(
+    "--privacy",
+    type=click.Choice(["standard", "local_only"]),
+    default="standard",
+    help="local_only: only a local model sees it.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 model_option = click.option(
@@ -30,3 +39,16 @@ def echo_json(value: object) -> None:
 
 def is_interactive() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def safety_options(command: Command) -> Command:
+    """The four flags. The gate enforces them."""
+    confirm = "Approve in advance what is not destructive. It grants no trust, provider or host."
+    for option in (
+        click.option("--confirm/--no-confirm", help=confirm),
+        click.option("--strict", is_flag=True, help="Refuse an app's tools that are only inferred."),
+        click.option("--dry-run", is_flag=True, help="Show the patch or the request, and write nothing."),
+        click.option("--read-only", is_flag=True, help="Refuse every write."),
+    ):
+        command = option(command)
+    return command

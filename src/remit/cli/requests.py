@@ -12,7 +12,7 @@ from remit.cli.options import echo_json, json_option, repo_option
 from remit.core.errors import RemitError
 from remit.core.sources import Source, joined
 from remit.core.terminal import inert, one_line
-from remit.ledger.jobs import find_job, open_approvals
+from remit.ledger.jobs import find_owner, open_approvals
 from remit.ledger.log import Ledger
 from remit.ledger.requests import Listed, bodies, listing
 
@@ -34,7 +34,7 @@ def requests(
     if (manifest and number is not None) or (only_new and (number is None or as_json)):
         raise click.UsageError("--manifest takes no N. --new needs one, and takes no --json.")
     ledger = Ledger()
-    job = find_job(ledger, job_id)
+    job = find_owner(ledger, job_id)
     found = listing(ledger, job.id)
     if number is None:
         (_show_manifest if manifest else _show_listing)(found, as_json)

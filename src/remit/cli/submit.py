@@ -1,18 +1,18 @@
 """`remit submit`."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
 from remit.cli.options import (
+    Command,
     echo_json,
     is_interactive,
     json_option,
     model_option,
     no_sandbox_option,
+    privacy_option,
     repo_option,
 )
 from remit.cli.progress import Progress
@@ -26,16 +26,10 @@ from remit.jobs.request import CONFIG, MAX_TASK_CHARS, Request, checked_budget, 
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
 
-Command = TypeVar("Command", bound=Callable[..., None])
 _SHAPING_OPTIONS = (
     click.option("--budget", type=float, metavar="USD", help="The most that it may cost. Default: 1.00."),
     model_option,
-    click.option(
-        "--privacy",
-        type=click.Choice(["standard", "local_only"]),
-        default="standard",
-        help="local_only: only a local model sees it.",
-    ),
+    privacy_option,
     click.option("--base", default="HEAD", metavar="REF", help="The commit to start from. Default: HEAD."),
     click.option(
         "--verify", multiple=True, metavar="CMD", help="A test command, in place of the one that remit finds."
@@ -67,7 +61,7 @@ def check_candidates(candidates: int, *, read_only: bool) -> None:
 
 def read_task(task: str) -> str:
     if task == "-":
-        from remit.agent.text_files import decode
+        from remit.core.text_files import decode
 
         file = decode(sys.stdin.buffer.read(4 * MAX_TASK_CHARS + 8) if sys.stdin else b"")
         task = file.text if file else "\0"
@@ -140,7 +134,9 @@ def submit(
 
     def place() -> Job:
         return (
-            _run_here(ledger, request) if runs_here else _queue(ledger, request, start_worker=not queue_only)
+            _run_here(ledger, request)
+            if runs_here
+            else queue_job(ledger, request, start_worker=not queue_only)
         )
 
     try:
@@ -176,7 +172,7 @@ def _run_here(ledger: Ledger, request: Request) -> Job:
         return submit_and_run(ledger, request, progress.show)
 
 
-def _queue(ledger: Ledger, request: Request, *, start_worker: bool) -> Job:
+def queue_job(ledger: Ledger, request: Request, *, start_worker: bool) -> Job:
     with handing_over([request.id], start=start_worker) as workers:
         if workers:
             workers.submit(request)

@@ -4,7 +4,7 @@ from typing import ClassVar, Protocol
 
 from msgspec import Struct
 
-from remit.core.patch import Patch
+from remit.core.patch import Content, Patch
 
 
 class Effect(Struct, frozen=True):
@@ -32,6 +32,13 @@ class WriteFile(Effect, frozen=True):
     action, _shown = "write", ("path",)
     path: str
     data: bytes
+
+
+class PutFiles(Effect, frozen=True):
+    """Copies of the user's files for a private tree, in place of whatever is there. None removes one."""
+
+    action, _shown = "put", ()
+    files: tuple[tuple[str, Content | None], ...]
 
 
 class RunCommand(Effect, frozen=True):

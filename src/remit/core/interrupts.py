@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 Why = Literal["cancel", "park"]
 
@@ -19,6 +19,7 @@ class Interrupted(BaseException):
 class _State:
     pending: Why | None = None
     is_open = False
+    replaced: ClassVar[dict[int, Any]] = {}  # the handlers from before
 
 
 def listen(**reasons: Why) -> None:
@@ -26,7 +27,15 @@ def listen(**reasons: Why) -> None:
     _State.pending = None
     signal.signal(signal.SIGUSR1, lambda *_: _raise_if_due())
     for name, why in reasons.items():
-        signal.signal(getattr(signal, name), lambda *_, why=why: request(why))
+        number = getattr(signal, name)
+        _State.replaced[number] = signal.signal(number, lambda *_, why=why: request(why))
+
+
+def stop_listening() -> None:
+    """For a process that goes on, as a chat does after a turn."""
+    while _State.replaced:
+        signal.signal(*_State.replaced.popitem())
+    _State.pending = None
 
 
 def request(why: Why) -> None:

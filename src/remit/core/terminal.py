@@ -29,9 +29,16 @@ def one_line(text: str, width: int = 100) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def exactly(summary: str) -> str:
+    """Whole, and on one line, so that no argument can pass for a line of remit's."""
+    return inert(summary.replace("\r", "\\r").replace("\n", "\\n"))
+
+
 def describe_action(action: str, arguments: Mapping[str, Any]) -> str:
     """An action as a person would type it."""
     if "argv" in arguments:
         command = shlex.join(arguments["argv"])
         return f"tests on the {arguments['on']}: {command}" if "on" in arguments else command
+    if "paths" in arguments:
+        return f"{action} {shlex.join(arguments['paths'])}"
     return " ".join([action, *(str(value) for value in arguments.values())])

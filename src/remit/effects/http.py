@@ -4,7 +4,7 @@ This uses httpx2's transport, httpcore2, without the client above it, which is s
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
@@ -54,7 +54,12 @@ class Endpoint:
         self._pool: httpcore2.ConnectionPool | None = None
 
     def request(
-        self, path: str, headers: dict[str, str], body: bytes | None, seconds: float | None = None
+        self,
+        path: str,
+        headers: dict[str, str],
+        body: bytes | None,
+        seconds: float | None = None,
+        on_chunk: Callable[[bytes], None] | None = None,
     ) -> Response:
         """A POST, or with no body a GET. `seconds` replaces the timeouts that suit a model."""
         import httpcore2
@@ -90,6 +95,8 @@ class Endpoint:
                     received += chunk
                     if len(received) > MAX_RESPONSE_BYTES:
                         raise TooLarge(f"it is over {MAX_RESPONSE_BYTES >> 20} MB")
+                    if on_chunk:
+                        on_chunk(chunk)
                     if time.monotonic() > deadline:
                         raise httpcore2.ReadTimeout
         except (

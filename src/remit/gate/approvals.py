@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from remit.core.effects import Effect
+from remit.core.job import Approval
 from remit.core.terminal import describe_action
 from remit.core.verdict import Verdict
+from remit.gate import trust
+from remit.gate.acts import record_act
 from remit.gate.record import Record
-from remit.ledger.log import digest
+from remit.ledger.jobs import find_owner
+from remit.ledger.log import Ledger, digest
 
 
 class Question(NamedTuple):
@@ -47,6 +51,27 @@ def ask(
     own = {"id": os.urandom(4).hex(), "category": verdict.category.value, "subject": subject}
     seq = record.add("question", {"summary": summary, "why": verdict.why, "hosts": hosts}, own=own)
     return Question("open", subject, seq, own["id"], summary, hosts=tuple(hosts or ()))
+
+
+def record_answer(
+    ledger: Ledger,
+    seq: int,
+    approval: Approval,
+    *,
+    approved: bool,
+    note: str = "",
+    hosts: Sequence[str] = (),
+    grants: Sequence[str] = (),
+) -> None:
+    """In a transaction that has found the question open. `note` is redacted.
+
+    `hosts` are added to this approval, and `grants` to its workspace.
+    """
+    shown = {"id": approval.id, "summary": approval.summary} | ({"hosts": hosts} if hosts else {})
+    record_act(ledger, "approve" if approved else "deny", shown, approval.job)
+    ledger.append("answer", {"approved": approved, "note": note, "hosts": hosts}, job=approval.job, ref=seq)
+    if grants:
+        trust.grant(ledger, find_owner(ledger, approval.job).workspace, grants)
 
 
 def summary(effect: Effect) -> str:

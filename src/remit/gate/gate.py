@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 from msgspec.structs import replace
 
-from remit.core.effects import CreateBranch, Effect, Outcome, Place, RunCommand
+from remit.core.effects import ApplyPatch, CreateBranch, Effect, Outcome, Place, RunCommand
 from remit.core.errors import Blocked, RemitError, ToolError
 from remit.core.interrupts import Interrupted, interruptible
 from remit.core.verdict import Decision, Verdict
@@ -139,5 +139,5 @@ class Gate:
 
 
 def _perform_in(place: Place, effect: Effect) -> Outcome:
-    with nullcontext() if isinstance(effect, CreateBranch) else interruptible():
+    with nullcontext() if isinstance(effect, CreateBranch | ApplyPatch) else interruptible():
         return place.perform(effect)

@@ -17,6 +17,7 @@ from remit.gate.local_check import LocalCheck
 from remit.gate.model_link import Link
 from remit.models.failures import Failure
 from remit.models.formats import wire_for
+from remit.models.live_text import LiveText
 from remit.models.prices import Price
 from remit.models.providers import PROVIDERS, Model, needs_key
 from remit.models.retries import seconds_to_block, seconds_to_wait
@@ -61,12 +62,13 @@ class ModelCaller:
         sleep: Callable[[float], None] = time.sleep,
         hold: Callable[[bytes], bool] | None = None,
         room_usd: Callable[[], float] | None = None,
+        on_text: Callable[[str], None] | None = None,
     ) -> None:
         """`hold` sees each body before it is sent. It returns whether time has passed, or raises.
 
-        `room_usd` is what a limit that other jobs share has left.
+        `room_usd` is what a limit that other jobs share has left. `on_text` sees a reply's text grow.
         """
-        self._hold, self._room_usd = hold, room_usd
+        self._hold, self._room_usd, self._on_text = hold, room_usd, on_text
         self._model, self._recorder, self._sleep = model, recorder, sleep
         self._lacks_key = not key and needs_key(model)
         self._wire = wire_for(model, price)
@@ -201,7 +203,8 @@ class ModelCaller:
         return reply
 
     def _send(self, request: Request, body: bytes) -> tuple[Outcome, int | None]:
-        response = self._link.send(self._link.base_path + self._wire.path, body)
+        on_chunk = LiveText(self._wire, self._on_text).take if self._on_text else None
+        response = self._link.send(self._link.base_path + self._wire.path, body, on_chunk=on_chunk)
         if isinstance(response, Failure):
             return Outcome(response), None
         status = response.status

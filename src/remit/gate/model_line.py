@@ -1,6 +1,7 @@
 """The gate's line to a model: consent, privacy, the daily cap, and each attempt on record with its cost."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -40,7 +41,16 @@ class DailyCapReached(Blocked):
 
 
 class ModelLine:
-    def __init__(self, transcript: Transcript, terms: Terms, budget_usd: float, spent_usd: float) -> None:
+    def __init__(
+        self,
+        transcript: Transcript,
+        terms: Terms,
+        budget_usd: float,
+        spent_usd: float,
+        on_text: Callable[[str], None] | None = None,
+    ) -> None:
+        """`on_text` is shown each reply so far, redacted, while it arrives."""
+        self._on_text = on_text
         self.context_window = terms.price.context_window
         self._transcript, self._record, self._terms = transcript, transcript.record, terms
         self._pause = Pause(transcript, terms.pause_seconds) if terms.pause_seconds else None
@@ -55,6 +65,7 @@ class ModelLine:
             sleep=_sleep,
             hold=hold,
             room_usd=self._room_usd if terms.daily_cap_usd else None,
+            on_text=self._show_text if on_text else None,
         )
         self._destination = {**transcript.tag, "provider": terms.model.provider, "url": self._caller.url}
         self._last_seq, self._last_body = self._last_sent()
@@ -66,6 +77,9 @@ class ModelLine:
 
     def affords(self, prompt: Prompt) -> bool:
         return self._caller.fits(prompt)
+
+    def draft(self, prompt: Prompt) -> bytes:
+        return self._caller.draft(prompt)
 
     def ask(self, prompt: Prompt) -> Reply:
         """`prompt` is made of the transcript, which gains the reply redacted. It is returned as written."""
@@ -123,6 +137,12 @@ class ModelLine:
         self._record.ledger.database.sync_soon()  # a paid reply goes to the disk while its calls run
         if reply:
             self._transcript.hear(reply, seq)
+
+    def _show_text(self, text: str) -> None:
+        assert self._on_text
+        # The last word may be the start of a secret, which only its end would give away.
+        whole_words = text if text[-1:].isspace() else text.removesuffix("".join(text.rsplit(None, 1)[-1:]))
+        self._on_text(self._record.redact(whole_words))
 
     def _room_usd(self) -> float:
         return (self._terms.daily_cap_usd or 0) - self._record.ledger.spent_today()

@@ -1,6 +1,7 @@
 """The connection to a model's server. Its key goes to that origin and nowhere else."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -43,10 +44,16 @@ class Link:
             self._headers = {"content-type": "application/json", **key_headers(self._model, self._key)}
             self._headers_made = time.time()
 
-    def send(self, path: str, body: bytes | None, seconds: float | None = None) -> Response | Failure:
+    def send(
+        self,
+        path: str,
+        body: bytes | None,
+        seconds: float | None = None,
+        on_chunk: Callable[[bytes], None] | None = None,
+    ) -> Response | Failure:
         self.sign_in()
         try:
-            response = self._endpoint.request(path, self._headers, body, seconds)
+            response = self._endpoint.request(path, self._headers, body, seconds, on_chunk)
         except NotSent as error:
             return Failure("transient", str(error), unbilled=True, reached=False)
         except TooLarge as error:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
 import msgspec
@@ -28,6 +29,8 @@ class Screen(Protocol):
 
     def is_copy(self, path: str, content: bytes) -> bool: ...
 
+    def add(self, file: Path) -> None: ...
+
 
 class Transcript:
     def __init__(
@@ -36,11 +39,16 @@ class Transcript:
         candidate: int,
         screen: Screen | None = None,
         before_follow_up: Callable[[], None] | None = None,
+        model_since: int = 0,
     ) -> None:
-        """Picks up whatever an earlier run of this candidate recorded."""
+        """Picks up whatever an earlier run of this candidate recorded.
+
+        Replies from before the event `model_since` lose their thinking, which is signed for another model.
+        """
         self.record, self.screen = record, screen
         self._before_follow_up = before_follow_up
         self.last_reply = 0  # its event
+        self.listener: Callable[[Message], None] | None = None
         self.tag = {"candidate": candidate}
         self.messages: list[Message] = []
         self.origins: list[Origin] = []
@@ -52,6 +60,8 @@ class Transcript:
                     message = msgspec.json.decode(payload, type=Message)
                     if screen and not isinstance(message, Reply):  # the exclusions may be newer
                         message = self._screened(message, screen, event.facts.get("sources", ()))
+                    if isinstance(message, Reply) and event.seq < model_since:
+                        message = Reply(message.text, message.calls)
                     self.last_reply = event.seq if isinstance(message, Reply) else self.last_reply
                     self.messages.append(message)
                     self.origins.append(event.facts.get("origin", "model"))
@@ -67,8 +77,13 @@ class Transcript:
         self.record.add(
             "message", {"sources": sources}, own={**self.tag, "origin": origin}, ref=ref, payload=message
         )
+        self._join(message, origin)
+
+    def _join(self, message: Message, origin: Origin) -> None:
         self.messages.append(message)
         self.origins.append(origin)
+        if self.listener:
+            self.listener(message)
 
     def cleared(self, message: Told) -> Told:
         """Without secrets and excluded lines. All that a model is told passes here."""
@@ -85,8 +100,7 @@ class Transcript:
     def hear(self, reply: Reply, seq: int) -> None:
         """A reply from `redacted`, which was recorded with its cost as event `seq`."""
         self.last_reply = seq
-        self.messages.append(reply)
-        self.origins.append("model")
+        self._join(reply, "model")
 
     def unheard(self) -> list[int]:
         """The events in which the user has said more."""

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
+from pathlib import Path
 
 from remit.core.errors import RemitError, UsageError
 from remit.core.job import ENDED, Approval, Job, dollars
@@ -12,7 +13,7 @@ from remit.jobs import states
 from remit.jobs.dispatch import handing_over
 from remit.jobs.folders import JobFolder
 from remit.jobs.request import checked_budget
-from remit.ledger.jobs import find_job, jobs_in, open_approvals
+from remit.ledger.jobs import find_job, find_owner, jobs_in, open_approvals
 from remit.ledger.log import Ledger
 
 _CANCEL_SECONDS = 30
@@ -105,26 +106,17 @@ def answer(
     hosts: Sequence[str] = (),
     grants: Sequence[str] = (),
 ) -> Approval:
-    """`hosts` are added to this approval, and `grants` to its workspace."""
+    from remit.gate.approvals import record_answer
+
     seq, approval = find_approval(ledger, approval_id)
-    note = note and _redacted(ledger, find_job(ledger, approval.job), note)
-    with handing_over([approval.job]), ledger.database.transaction():
+    owner = find_owner(ledger, approval.job)
+    note = note and _redacted(ledger, owner, note)
+    with nullcontext() if owner.state == "chat" else handing_over([owner.id]), ledger.database.transaction():
         if seq not in open_approvals(ledger):
             raise RemitError(f"Approval {approval.id} has just been answered.")
-        record_act(
-            ledger,
-            "approve" if approved else "deny",
-            {"id": approval.id, "summary": approval.summary} | ({"hosts": hosts} if hosts else {}),
-            approval.job,
-        )
-        facts = {"approved": approved, "note": note, "hosts": hosts}
-        ledger.append("answer", facts, job=approval.job, ref=seq)
-        if grants:
-            from remit.gate import trust
-
-            trust.grant(ledger, find_job(ledger, approval.job).workspace, grants)
-        if find_job(ledger, approval.job).state == "blocked":
-            states.queue(ledger, approval.job)
+        record_answer(ledger, seq, approval, approved=approved, note=note, hosts=hosts, grants=grants)
+        if find_owner(ledger, owner.id).state == "blocked":
+            states.queue(ledger, owner.id)
     return approval
 
 
@@ -187,5 +179,7 @@ def _settle_findings(ledger: Ledger, job: Job, dismissed: Sequence[str]) -> None
 
 def _redacted(ledger: Ledger, job: Job, text: str) -> str:
     from remit.jobs.review import redactor_for
+    from remit.jobs.workspace_secrets import redactor_in
 
-    return valid_unicode(redactor_for(ledger, job).redact(text))
+    redactor = redactor_in(Path(job.workspace)) if job.state == "chat" else redactor_for(ledger, job)
+    return valid_unicode(redactor.redact(text))

@@ -1,4 +1,7 @@
-"""The first message of a job, and of its preview."""
+"""The first message of a job or a chat, and of its preview."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from remit.agent import prompts
 from remit.core.conversation import UserText
@@ -7,15 +10,30 @@ from remit.gate.transcript import Transcript
 from remit.jobs.order import Order
 from remit.workspace.repository import Commit
 
-_NOTES = "AGENTS.md"
+NOTES = "AGENTS.md"
+
+
+class Notes(NamedTuple):
+    path: str  # with a link followed
+    text: str
 
 
 def opening(task: str, base: Commit, order: Order, transcript: Transcript) -> tuple[UserText, list[Source]]:
+    notes = Notes(base.followed(NOTES), base.read(NOTES))
+    about, sources = about_project(base.files, notes, order, transcript, runs_checks=not order.read_only)
+    return UserText(f"{about}\n\n{prompts.task(task, read_only=order.read_only)}"), [Source("task"), *sources]
+
+
+def about_project(
+    files: Sequence[str], notes: Notes, order: Order, transcript: Transcript, *, runs_checks: bool
+) -> tuple[str, list[Source]]:
+    """It comes before the task, since it is the same for all of a repository's jobs."""
     excludes = transcript.screen.excludes if transcript.screen else None
-    files = [path for path in base.files if not excludes(path)] if excludes else base.files
-    is_excluded = excludes and (excludes(_NOTES) or excludes(base.followed(_NOTES)))
-    notes = "" if is_excluded else transcript.record.redact(base.read(_NOTES))
-    sources = [Source("task"), Source("layout")]
-    if notes.strip():
-        sources.append(Source("instructions", _NOTES, ((1, len(prompts.quoted_lines(notes))),)))
-    return UserText(prompts.opening(task, files, order.checks, notes, read_only=order.read_only)), sources
+    shown = [path for path in files if not excludes(path)] if excludes else files
+    text = (
+        "" if excludes and (excludes(NOTES) or excludes(notes.path)) else transcript.record.redact(notes.text)
+    )
+    sources = [Source("layout")]
+    if text.strip():
+        sources.append(Source("instructions", NOTES, ((1, len(prompts.quoted_lines(text))),)))
+    return prompts.project(shown, order.checks, text, runs_checks=runs_checks), sources

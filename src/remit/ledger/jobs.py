@@ -1,4 +1,4 @@
-"""Look jobs up."""
+"""Look jobs up. A chat owns events, spend and questions as a job does, so it is a row in the state `chat`."""
 
 import msgspec
 
@@ -6,10 +6,22 @@ from remit.core.errors import RemitError
 from remit.core.job import Approval, Job, State
 from remit.ledger.log import NANO, Ledger
 
+_IS_JOB = "state <> 'chat'"
+
 
 def find_job(ledger: Ledger, prefix: str) -> Job:
+    return _find(ledger, prefix, _IS_JOB)
+
+
+def find_owner(ledger: Ledger, prefix: str) -> Job:
+    """A job or a chat."""
+    return _find(ledger, prefix, "TRUE")
+
+
+def _find(ledger: Ledger, prefix: str, kind: str) -> Job:
     prefix = prefix.strip().lower().removeprefix("remit/")
-    found = _select(ledger, "WHERE id >= ? AND id < ? LIMIT 5", prefix, prefix + "~") if prefix else []
+    clause = f"WHERE id >= ? AND id < ? AND {kind} LIMIT 5"
+    found = _select(ledger, clause, prefix, prefix + "~") if prefix else []
     if not found:
         raise RemitError(f"There is no job {prefix!r}.", "`remit status --all` lists them.")
     if len(found) > 1:
@@ -21,8 +33,19 @@ def find_job(ledger: Ledger, prefix: str) -> Job:
 def recent_jobs(ledger: Ledger, workspace: str | None, limit: int) -> list[Job]:
     """Newest first, in one workspace or in all."""
     if workspace is None:
-        return _select(ledger, "ORDER BY seq DESC LIMIT ?", limit)
-    return _select(ledger, "WHERE workspace = ? ORDER BY seq DESC LIMIT ?", workspace, limit)
+        return _select(ledger, f"WHERE {_IS_JOB} ORDER BY seq DESC LIMIT ?", limit)
+    return _select(ledger, f"WHERE workspace = ? AND {_IS_JOB} ORDER BY seq DESC LIMIT ?", workspace, limit)
+
+
+def recent_chats(ledger: Ledger, workspace: str) -> list[Job]:
+    """The one that was used last comes first."""
+    chats = _select(ledger, f"WHERE workspace = ? AND NOT {_IS_JOB} ORDER BY seq DESC", workspace)
+    return sorted(chats, key=lambda chat: chat.updated, reverse=True)
+
+
+def last_used(ledger: Ledger, workspace: str) -> Job:
+    """Its newest job or chat."""
+    return _select(ledger, "WHERE workspace = ? ORDER BY seq DESC LIMIT 1", workspace)[0]
 
 
 def jobs_in(ledger: Ledger, *states: State, waiting: bool = False, limit: int = 1 << 30) -> list[Job]:

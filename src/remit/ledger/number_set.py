@@ -8,12 +8,15 @@ import msgspec
 
 class NumberSet:
     def __init__(self, batches: Iterable[list[int]]) -> None:
-        self._database = sqlite3.connect("")
+        self._database = sqlite3.connect("", check_same_thread=False)
         self._database.executescript("PRAGMA cache_size = -16000; CREATE TABLE numbers (number INTEGER)")
-        for batch in batches:
-            self._database.execute("INSERT INTO numbers SELECT value FROM json_each(?)", (_json(batch),))
+        self.add(batches)
         self._database.execute("CREATE INDEX by_number ON numbers (number)")  # one sort beats many inserts
         self._database.commit()
+
+    def add(self, batches: Iterable[list[int]]) -> None:
+        for batch in batches:
+            self._database.execute("INSERT INTO numbers SELECT value FROM json_each(?)", (_json(batch),))
 
     def among(self, numbers: list[int]) -> set[int]:
         sql = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM numbers WHERE number = value)"

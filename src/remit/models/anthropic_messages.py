@@ -101,6 +101,9 @@ class AnthropicMessages:
     def body(self, request: Request, max_output: int) -> bytes:
         return to_json(request.fields | {"max_tokens": max_output})
 
+    def text_in(self, event: Any) -> object:
+        return event["delta"]["text"]
+
     def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
         stream = _Stream()
         for payload in events:

@@ -61,6 +61,9 @@ class ChatCompletions:
     def body(self, request: Request, max_output: int) -> bytes:
         return to_json(request.fields | {self._limit_field: max_output})
 
+    def text_in(self, event: Any) -> object:
+        return event["choices"][0]["delta"]["content"]
+
     def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
         stream = _Stream()
         for payload in events:

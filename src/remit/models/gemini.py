@@ -96,6 +96,10 @@ class Gemini:
         """The limit covers the thinking too."""
         return to_json(request.fields | {"generationConfig": {"maxOutputTokens": max_output}})
 
+    def text_in(self, event: Any) -> object:
+        pieces = event["candidates"][0]["content"]["parts"]
+        return "".join(piece.get("text", "") for piece in pieces if not piece.get("thought"))
+
     def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
         stream = _Stream()
         for payload in events:

@@ -64,6 +64,9 @@ class Ollama:
             options["num_ctx"] = min(self._window, self._largest)
         return to_json(request.fields | {"options": options})
 
+    def text_in(self, event: Any) -> object:
+        return event["message"]["content"]
+
     def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
         pieces = []
         for payload in events:

@@ -86,6 +86,9 @@ class Responses:
     def body(self, request: Request, max_output: int) -> bytes:
         return to_json(request.fields | {"max_output_tokens": max_output})
 
+    def text_in(self, event: Any) -> object:
+        return event["type"] == "response.output_text.delta" and event["delta"]
+
     def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
         items: list[_Item] = []
         for payload in events:

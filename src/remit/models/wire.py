@@ -50,6 +50,9 @@ class Wire(Protocol):
 
     def decode(self, request: Request, events: Iterator[Any]) -> Outcome: ...
 
+    def text_in(self, event: Any) -> object:
+        """What one event adds to the reply's text. It may raise for an event of another kind."""
+
     def adapt(self, complaint: str) -> bool:
         """Changes later requests to meet a server's complaint. False if there is nothing to change."""
 

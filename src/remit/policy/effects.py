@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from remit.core.effects import (
+    ApplyPatch,
     CreateBranch,
     Effect,
     QueryGit,
@@ -31,11 +32,16 @@ class Standing(Struct, frozen=True):
     excludes: Callable[[str], bool] | None = None  # paths that the provider may not see
     dry_run: bool = False
     strict: bool = False
-    confirm: bool = False
+    confirm: bool = False  # approves what asks, unless it is destructive or reaches a host
+    is_chat: bool = False  # a change to remit's config is then shown, and asks
 
 
 def decide(effect: Effect, standing: Standing) -> Verdict:
     verdict = _by_kind(effect)
+    if isinstance(effect, WriteFile) and _is_users_own(effect.path, standing):
+        return Verdict(
+            verdict.category, Decision.DENY, f"{effect.path} lies in a folder that only the user changes."
+        )
     if standing.excludes and isinstance(effect, ReadFile | SearchFiles | WriteFile):
         # What is read may prove to be a folder.
         forms = [effect.path] if isinstance(effect, WriteFile) else [effect.path, effect.path + "/"]
@@ -45,13 +51,27 @@ def decide(effect: Effect, standing: Standing) -> Verdict:
         return verdict
     if standing.read_only and verdict.category is not Category.BUILD_TEST:
         return Verdict(
-            verdict.category, Decision.DENY, "This job is read-only. Answer without changing anything."
+            verdict.category, Decision.DENY, "This is read-only work. Answer without changing anything."
         )
     if standing.local_only and verdict.category is Category.NETWORK:
         return Verdict(
             verdict.category, Decision.DENY, "This job is local_only, so it reaches no other host."
         )
+    if isinstance(effect, ApplyPatch) and standing.dry_run:
+        return Verdict(verdict.category, Decision.DENY, "This is a dry run.")
+    if isinstance(effect, ApplyPatch) and standing.confirm and verdict.category is Category.FILE_WRITE:
+        return Verdict(verdict.category, Decision.ALLOW)
     return verdict
+
+
+def is_team_file(path: str) -> bool:
+    """The part of `.remit/` that is committed."""
+    return path == ".remit/config.json" or path.startswith(".remit/flows/")
+
+
+def _is_users_own(path: str, standing: Standing) -> bool:
+    parts = set((normal := posixpath.normpath(path)).lower().split("/"))
+    return ".git" in parts or (".remit" in parts and not (standing.is_chat and is_team_file(normal)))
 
 
 def why_excluded(path: str) -> str:
@@ -77,6 +97,10 @@ def _by_kind(effect: Effect) -> Verdict:
             return _on_command(effect)
         case QueryGit(argv=argv):
             return _on_git(argv)
+        case ApplyPatch(changes=changes):
+            from remit.policy import patches
+
+            return patches.verdict(changes)
         case CreateBranch():
             return Verdict(Category.FILE_WRITE, Decision.ALLOW)
     return Verdict(Category.DESTRUCTIVE, Decision.DENY, f"No rule covers {effect.action}.")
@@ -90,8 +114,6 @@ def _on_path(category: Category, path: str) -> Verdict:
         )
     if is_secret_path(normal):
         return Verdict(category, Decision.DENY, f"{path} is a secret file, so it can't be read or written.")
-    if category is Category.FILE_WRITE and {".git", ".remit"} & set(normal.lower().split("/")):
-        return Verdict(category, Decision.DENY, f"{path} lies in a folder that only the user changes.")
     return Verdict(category, Decision.ALLOW)
 
 

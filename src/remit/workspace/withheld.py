@@ -53,6 +53,10 @@ class Withheld:
     def close(self) -> None:
         self._hashes.close()
 
+    def add(self, file: Path) -> None:
+        """An excluded file that is not in the commit as it is now."""
+        self._hashes.add(self._hashes_of(str(file)))
+
     def is_copy(self, path: str, content: bytes) -> bool:
         """Whether the job made this file as a copy of an excluded one, whose lines may all be short."""
         return not self._first_base.entry(path) and bool(

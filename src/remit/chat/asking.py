@@ -1,0 +1,53 @@
+"""Put a chat's waiting approval to the user, and record the answer."""
+
+from remit.chat.events import Asked, ChangedFile, View
+from remit.core.errors import Blocked
+from remit.core.job import Approval
+from remit.gate import approvals, host_consent
+from remit.gate.record import Record
+from remit.ledger.jobs import open_approvals
+
+
+class Asker:
+    def __init__(self, record: Record, view: View) -> None:
+        self._record, self._ledger, self._view = record, record.ledger, view
+
+    def settle(self, waiting: Blocked, files: tuple[ChangedFile, ...] = ()) -> tuple[str, ...] | None:
+        """Returns the files that the user picked, if only some. Raises `waiting` if it stays unanswered."""
+        if waiting.reason != "approval":
+            raise waiting
+        if not (newest := self._open()[-1:]):
+            return None  # another terminal was quicker
+        [(seq, approval)] = newest
+        self.close_all(but=seq)
+        answer = self._view.ask(Asked(approval, files), lambda: seq in open_approvals(self._ledger))
+        with self._ledger.database.transaction():
+            if seq not in open_approvals(self._ledger):
+                return None
+            if not answer:
+                raise waiting
+            only = answer.only if answer.only and len(answer.only) < len(files) else None
+            hosts = host_consent.parsed(approval.hosts or ()) if answer.remember_hosts else ()
+            approvals.record_answer(
+                self._ledger,
+                seq,
+                approval,
+                approved=answer.approved and not only,
+                note="The user picked some of its files." if only else self._record.redact(answer.note),
+                grants=[*host_consent.terms(hosts)],
+            )
+        return only
+
+    def approve_waiting(self) -> None:
+        with self._ledger.database.transaction():
+            for seq, approval in self._open()[-1:]:
+                approvals.record_answer(self._ledger, seq, approval, approved=True)
+
+    def close_all(self, but: int | None = None) -> None:
+        """Questions that the chat has moved on from."""
+        for seq, _ in self._open():
+            if seq != but:
+                self._ledger.append("answer", {"approved": False, "note": ""}, job=self._record.job, ref=seq)
+
+    def _open(self) -> list[tuple[int, Approval]]:
+        return [each for each in open_approvals(self._ledger).items() if each[1].job == self._record.job]

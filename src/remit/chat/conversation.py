@@ -1,0 +1,90 @@
+"""A chat's messages, and the agent that works on them at one desk."""
+
+import posixpath
+from collections.abc import Callable
+
+import msgspec
+
+from remit.agent import prompts
+from remit.agent.loop import Agent, given_up
+from remit.agent.tools import Tools
+from remit.chat.desk import Desk
+from remit.chat.events import Answered, Called, Said, View, Writing
+from remit.core.conversation import Message, Reply, ToolCall, ToolResult, UserText
+from remit.core.sources import Source
+from remit.gate.model_line import ModelLine
+from remit.gate.transcript import Transcript
+from remit.ledger.jobs import find_owner
+from remit.workspace.git_answers import GitAnswers
+
+
+class Conversation:
+    def __init__(self, desk: Desk, view: View, keep_step: Callable[[bool], None]) -> None:
+        self._desk, self._view, self._record = desk, view, desk.gate.record
+        switches = (
+            each.seq for each in self._record.ledger.events(self._record.job, "job") if "model" in each.facts
+        )
+        self.transcript = transcript = Transcript(self._record, 1, desk.screen, model_since=max(switches))
+        self.written: set[str] = set()  # by name, as against by a command
+        chat = find_owner(self._record.ledger, self._record.job)
+        transcript.listener = self._show
+        on_text = (lambda text: view.show(Writing(text))) if view.streams else None
+        self._line = ModelLine(transcript, desk.terms, chat.budget_usd, chat.spent_usd, on_text)
+        self.agent = Agent(
+            transcript,
+            self._line,
+            Tools(desk.gate, transcript, desk.tree, GitAnswers(desk.store, desk.tree)),
+            prompts.tools(desk.is_read_only),
+            desk.max_steps,
+            keep_step,
+            prompts.CHAT_SYSTEM,
+        )
+
+    def close(self) -> None:
+        self._line.close()
+
+    def say(self, words: str, notes: list[str]) -> None:
+        self.give_up_calls()
+        message, sources = self.message(words, notes)
+        self.transcript.tell(message, "follow" if self.has_begun else "task", sources=sources)
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.transcript.messages)
+
+    def give_up_calls(self) -> None:
+        for result in given_up(self.transcript):
+            self.transcript.tell(result)
+
+    def message(self, words: str, notes: list[str]) -> tuple[UserText, list[Source]]:
+        parts = [*(f"[{note}]" for note in notes), words]
+        if self.has_begun:
+            return UserText("\n\n".join(parts)), [Source("follow-up")]
+        about, sources = self._desk.about(self.transcript)
+        return UserText("\n\n".join([about, *parts[:-1], f"The user says:\n{words}"])), [
+            Source("task"),
+            *sources,
+        ]
+
+    def note(self, text: str) -> None:
+        self.transcript.tell(UserText(f"[{text}]"), "note")
+
+    def show_open_calls(self) -> None:
+        for call in self.transcript.unanswered():
+            self._view.show(called := _called(call))
+            if call.name in ("edit", "write") and isinstance(called.arguments, dict):
+                self.written.add(posixpath.normpath(str(called.arguments.get("path"))))
+
+    def _show(self, message: Message) -> None:
+        if isinstance(message, Reply):
+            self._view.show(Said(message.text, find_owner(self._record.ledger, self._record.job).spent_usd))
+            self.show_open_calls()
+        elif isinstance(message, ToolResult):
+            self._view.show(Answered(message.call_id, message.text, message.is_error))
+
+
+def _called(call: ToolCall) -> Called:
+    try:
+        return Called(call.id, call.name, msgspec.json.decode(call.arguments))
+    except (ValueError, RecursionError):
+        return Called(call.id, call.name, call.arguments)

@@ -1,0 +1,39 @@
+"""An approval was answered after its chat had ended. A patch needs no model, so it is settled at once."""
+
+from contextlib import closing
+from pathlib import Path
+
+from remit.chat.asking import Asker
+from remit.chat.delivery import Delivery
+from remit.chat.events import Notice, View
+from remit.chat.folder import ChatFolder, Pending
+from remit.core.conversation import Reply, UserText
+from remit.core.job import Job
+from remit.gate.gate import Gate
+from remit.gate.record import Record
+from remit.gate.transcript import Transcript
+from remit.jobs.workspace_secrets import redactor_in
+from remit.ledger.log import Ledger
+from remit.policy.effects import Standing
+
+
+def go_on(ledger: Ledger, chat: Job, view: View) -> None:
+    folder, root = ChatFolder(chat.id), Path(chat.workspace)
+    if not (lock := folder.try_lock()):
+        view.show(Notice(f"Chat {chat.id} goes on."))
+        return
+    with closing(lock):
+        record = Record(ledger, chat.id, redactor_in(root))
+        transcript, pending = Transcript(record, 1), folder.pending()
+        last = transcript.messages[-1:]
+        if not (pending and last and isinstance(last[0], Reply) and not last[0].calls):
+            view.show(Notice(f"Go on with `remit run --resume {chat.id}` in {root}."))
+            return
+        gate = Gate(record, Standing(is_chat=True), chat.model.partition("/")[0], tuple)
+        delivery = Delivery(gate, root, Asker(record, view))
+        patched = delivery.deliver(pending)
+        folder.keep(Pending("", ""))
+        if delivery.note:
+            transcript.tell(UserText(f"[{delivery.note}]"), "note")
+        record.add("job", {}, own={"reason": None})
+        view.show(patched or Notice("Your files have these changes already."))

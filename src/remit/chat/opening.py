@@ -1,0 +1,96 @@
+"""Begin a chat, or take up an earlier one. This is all that the first prompt waits for."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from remit.core.errors import RemitError, UsageError
+from remit.core.job import Job, Privacy, dollars
+from remit.effects.local_folder import workspace_root
+from remit.gate import trust
+from remit.jobs import keys, repo_config
+from remit.jobs.config import load_config
+from remit.jobs.consent import choose_model
+from remit.jobs.request import checked_budget, new_job_id
+from remit.jobs.settings import load_settings
+from remit.ledger.jobs import recent_chats
+from remit.ledger.log import Ledger, now
+from remit.models.providers import PROVIDERS, Model, needs_key
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """They hold for this run of a chat, apart from the model, the budget and local_only, which it keeps."""
+
+    folder: Path
+    resume: str | None = None  # the start of a chat's id; empty for the last one
+    model: str | None = None
+    budget: float | None = None
+    privacy: Privacy = "standard"
+    read_only: bool = False
+    dry_run: bool = False
+    strict: bool = False
+    confirm: bool = False
+    no_sandbox: bool = False
+
+
+def open_chat(ledger: Ledger, options: Options) -> tuple[Job, Model]:
+    """The chat as it is to be, which may not be on record yet."""
+    root, settings = workspace_root(options.folder), load_settings()
+    config = load_config(root)
+    earlier = None if options.resume is None else find_chat(ledger, root, options.resume)
+    is_local = "local_only" in (options.privacy, config.privacy, earlier and earlier.privacy)
+    model = usable_model(
+        ledger, root, options.model or (earlier.model if earlier else None), local_only=is_local
+    )
+    chat = earlier or Job(
+        id=new_job_id(ledger),
+        task="",
+        state="chat",
+        budget_usd=repo_config.lower(options.budget or settings.budget, config.budget),
+        workspace=str(root),
+        base="",
+        model=model.label,
+        created=now(),
+    )
+    if options.budget is not None:
+        checked_total(chat, options.budget)
+    budget = options.budget if earlier and options.budget else chat.budget_usd
+    return msgspec.structs.replace(
+        chat, budget_usd=budget, privacy="local_only" if is_local else "standard"
+    ), model
+
+
+def usable_model(ledger: Ledger, root: Path, choice: str | None, *, local_only: bool) -> Model:
+    settings = load_settings()
+    model = choose_model(choice, settings, local_only=local_only)
+    if needs_key(model) and not keys.find(model, os.environ, settings):
+        hint = f"Set {PROVIDERS[model.provider].key_variable}, or run `remit setup`."
+        raise RemitError(f"There is no key for {model.provider}.", hint)
+    trust.require(ledger.grants(str(root)), str(root), model)
+    return model
+
+
+def checked_total(chat: Job, usd: float) -> float:
+    if checked_budget(usd) <= chat.spent_usd:
+        raise UsageError(
+            f"This chat has spent {dollars(chat.spent_usd)} already.", "The budget is its total."
+        )
+    return usd
+
+
+def find_chat(ledger: Ledger, root: Path, prefix: str) -> Job:
+    wanted = prefix.strip().lower()
+    found = [chat for chat in recent_chats(ledger, str(root)) if chat.task and chat.id.startswith(wanted)]
+    if not found:
+        raise RemitError(f"There is no chat {f'{wanted!r} ' if wanted else ''}in {root}.", "Start a new one.")
+    if wanted and len(found) > 1:
+        raise RemitError(f"Several chats start with {wanted!r}.", "Give more of the id.")
+    return found[0]
+
+
+def words_of(ledger: Ledger, chat_id: str) -> list[str]:
+    """What the user has said, redacted."""
+    payloads = (ledger.payload(event.seq) for event in ledger.events(chat_id, "follow"))
+    return [msgspec.json.decode(each, type=str) for each in payloads if each]

@@ -1,0 +1,81 @@
+"""`remit chat` and `remit run`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from remit.cli.options import (
+    is_interactive,
+    json_option,
+    model_option,
+    no_sandbox_option,
+    privacy_option,
+    repo_option,
+    safety_options,
+)
+from remit.core.home import cache_dir
+
+if TYPE_CHECKING:
+    from remit.chat.opening import Options
+
+
+def _chat_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        repo_option,
+        no_sandbox_option,
+        safety_options,
+        privacy_option,
+        model_option,
+        click.option(
+            "--budget",
+            type=float,
+            metavar="USD",
+            help="The most that the whole chat may cost. Default: 1.00.",
+        ),
+        click.option("--resume", metavar="ID", help="Take up that chat."),
+        click.option(
+            "--continue", "-c", "continues", is_flag=True, help="Take up this workspace's last chat."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("prompt", required=False)
+@_chat_options
+def chat(prompt: str | None, **given: Any) -> None:
+    """Work with the agent on the files that you have open. PROMPT is your first message."""
+    if is_interactive() and sys.stdout.isatty():
+        from remit.cli.chatting.terminal_chat import TerminalChat
+
+        TerminalChat(_options(**given)).run(prompt)
+        return
+    from remit.cli.chatting.one_turn import run_lines
+
+    sys.exit(run_lines(_options(**given), prompt))
+
+
+@click.command()
+@click.argument("prompt", required=False)
+@_chat_options
+@json_option
+def run(prompt: str | None, as_json: bool, **given: Any) -> None:
+    """One turn of a chat. Piped input comes after PROMPT as quoted data, or in its place."""
+    from remit.secrets.rules import load_rules
+
+    load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
+    from remit.cli.chatting.one_turn import run_turn
+
+    sys.exit(run_turn(_options(**given), prompt, as_json=as_json))
+
+
+def _options(repo: Path, continues: bool, resume: str | None, **rest: Any) -> "Options":
+    from remit.chat.opening import Options
+
+    if continues and resume is not None:
+        raise click.UsageError("Give --continue or --resume, not both.")
+    return Options(folder=repo, resume="" if continues else resume, **rest)

@@ -1,0 +1,1 @@
+"""The terminal of `remit chat` and `remit run`."""

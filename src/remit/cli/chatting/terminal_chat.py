@@ -1,0 +1,122 @@
+"""`remit chat` on a terminal. The prompt comes first, and all else loads while the user types."""
+
+import os
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import click
+
+from remit.chat.opening import Options, words_of
+from remit.cli.chatting.prompt import Prompt
+from remit.cli.chatting.starting import opened
+from remit.core.home import cache_dir
+from remit.core.job import dollars
+from remit.core.terminal import one_line
+from remit.ledger.jobs import recent_chats
+from remit.ledger.log import Ledger
+
+if TYPE_CHECKING:
+    from remit.cli.chatting.slash import Slash
+
+COMMANDS = {
+    "/diff": "Show the last turn's changes, or those set aside.",
+    "/undo": "Take back the last task, or /undo ID.",
+    "/output": "Show what the last turn's tool calls gave.",
+    "/model": "Show the model, or /model PROVIDER/NAME.",
+    "/cost": "Show what this chat has spent.",
+    "/budget": "Set its total: /budget USD.",
+    "/preview": "Show the request that /preview TEXT would send.",
+    "/submit": "Hand the conversation to a background job: /submit [TASK].",
+    "/help": "List commands and keys.",
+    "/exit": "End the chat, as Ctrl-D does.",
+}
+_CHATS_IN_HISTORY = 20
+
+
+class TerminalChat:
+    def __init__(self, options: Options) -> None:
+        self._ledger, self._options = Ledger(), options
+        self._facts, self._model = opened(self._ledger, options)
+        self._pool = ThreadPoolExecutor(1)
+        self._loading: Future[Slash] | None = None
+
+    def run(self, first: str | None) -> None:
+        chats = recent_chats(self._ledger, self._facts.workspace)[:_CHATS_IN_HISTORY]
+        earlier = [words for chat in reversed(chats) for words in words_of(self._ledger, chat.id)]
+        prompt = Prompt(earlier, COMMANDS, lambda: self._slash().chat.files())
+        self._greet()
+        try:
+            if self._options.resume is not None:
+                self._slash().recall()
+            if first:
+                click.echo(f"› {one_line(first, 400)}")
+                self._slash().take(first)
+            self._converse(prompt)
+        finally:
+            if self._loading and not self._loading.exception():
+                self._slash().close()
+
+    def _converse(self, prompt: Prompt) -> None:
+        was_interrupted = False
+        while True:
+            click.echo()
+            try:
+                typed = prompt.read(self._aside(), self._load).strip()
+            except EOFError:
+                return
+            except KeyboardInterrupt:
+                if was_interrupted and not prompt.had_text:
+                    return
+                if was_interrupted := not prompt.had_text:
+                    click.echo(_dim("Ctrl-C again, or Ctrl-D, ends the chat."))
+                continue
+            if typed in ("/exit", "/quit"):
+                return
+            if typed:
+                was_interrupted = False
+                self._slash().take(typed)
+
+    def _greet(self) -> None:
+        options, facts = self._options, self._facts
+        modes = [
+            name.replace("_", "-")
+            for name in ("read_only", "dry_run", "strict", "confirm", "no_sandbox")
+            if getattr(options, name)
+        ]
+        modes += ["local_only"] * (facts.privacy == "local_only")
+        home = os.path.expanduser("~") + "/"
+        place = (
+            "~/" + facts.workspace.removeprefix(home) if facts.workspace.startswith(home) else facts.workspace
+        )
+        click.echo(one_line(" · ".join([f"remit chat {facts.id}", self._model.label, place, *modes]), 400))
+        click.echo(_dim("/help for commands, @ for files, Alt-Enter for another line."))
+
+    def _aside(self) -> str:
+        is_loaded = self._loading and self._loading.done()
+        facts = self._slash().chat.facts if is_loaded else self._facts
+        return f"{dollars(facts.spent_usd)} of {dollars(facts.budget_usd)}"
+
+    def _load(self) -> None:
+        self._loading = self._loading or self._pool.submit(self._loaded)
+
+    def _loaded(self) -> "Slash":
+        from remit.secrets.rules import load_rules
+
+        load_rules(cache_dir())
+        from remit.chat.session import Chat
+        from remit.cli.chatting.screen import Screen
+        from remit.cli.chatting.slash import Slash
+
+        screen = Screen(undo="/undo")
+        chat = Chat(self._ledger, self._facts, self._model, self._options, screen)
+        chat.warm_up()
+        return Slash(chat, screen, self._options, COMMANDS)
+
+    def _slash(self) -> "Slash":
+        self._load()
+        assert self._loading
+        return self._loading.result()
+
+
+def _dim(text: str) -> str:
+    return text if os.environ.get("NO_COLOR") else click.style(text, dim=True)
