@@ -19,13 +19,16 @@ _DESTROYS = _set(
 _MAY_DESTROY = _set("drop clear flush reset")
 _ACTS = _set(
     "logout logoff signout unsubscribe restart reboot shutdown deactivate activate disable enable approve "
-    "reject regenerate rotate create add send exec execute toggle unlock unpublish unblock"
+    "reject regenerate rotate create add send exec execute toggle unlock unpublish unblock connect"
 )
 _MAY_ACT = _set(
     "login signin start stop cancel close run trigger update set merge publish subscribe confirm accept "
     "lock pause resume retry refresh reload sync upload import install move rename restore attach save"
 )
-_READS = _set("get list read retrieve fetch show find search check view return query describe download")
+_READS = _set(
+    "get list read retrieve fetch show find search check view return query describe download inspect preview"
+)
+_COPIED_FROM_A_SIBLING = _set("create add")  # as the summary of a list at the same path
 _FILLERS = _set("bulk batch mass force hard soft permanently do post put patch admin api")
 _HARMLESS_TO_RESET = _set("password passwords off")
 _TWO_WORDS = re.compile(r"\b(log|sign|shut) (in|out|off|down)\b")
@@ -44,10 +47,13 @@ def http_category(method: str, path: str, operation_id: str = "", summary: str =
     is_read = method in SAFE_METHODS
     says_read = bool(leading & _READS) or (is_read and not _READS.isdisjoint(named))
     # A read of `/delete-requests` only lists them, but `/delete` deletes whatever its summary says.
-    plain = {each[0] for each in segments if len(each) == 1} | (set() if is_read and says_read else ends)
-    if not says_read:
-        plain |= set(named)
-    plain |= leading
+    if is_read and says_read:
+        if "preview" in leading:
+            return Category.READ_ONLY
+        plain = set(last if len(last) == 1 else ()) | (leading - _COPIED_FROM_A_SIBLING)
+    else:
+        plain = {each[0] for each in segments if len(each) == 1} | ends | leading
+        plain |= set(() if says_read else named)
     doubtful = leading | (set() if says_read else ends)
     if plain & _DESTROYS or (doubtful & _MAY_DESTROY and _HARMLESS_TO_RESET.isdisjoint(last + named + told)):
         return Category.DESTRUCTIVE

@@ -1,0 +1,49 @@
+"""The user's say over a tool: its category, its description, and whether it is offered at all."""
+
+from msgspec.structs import replace
+
+from remit.apps.catalog import Catalog
+from remit.apps.categories import SAFE_METHODS
+from remit.apps.tool import Override, Tool
+from remit.core.errors import RemitError
+from remit.core.verdict import Category
+from remit.gate.acts import record_act
+from remit.ledger.log import Ledger
+
+
+def override(
+    catalog: Catalog,
+    ledger: Ledger,
+    name: str,
+    *,
+    category: Category | None = None,
+    hidden: bool | None = None,
+    description: str | None = None,
+    reset: bool = False,
+) -> None:
+    """What is None stays as it is, or with `reset` goes back to what the source says."""
+    with catalog.store.transaction():
+        tool = catalog.synced_tool(name)
+        chosen = Override(tool.route)
+        if not reset:
+            chosen = catalog.store.overrides(tool.app, tool.name).get(tool.name, chosen)
+        if category is not None:
+            _check(tool, category)
+            chosen = replace(chosen, category=category, route=tool.route)
+        if hidden is not None:
+            chosen = replace(chosen, hidden=hidden)
+        if description is not None:
+            chosen = replace(chosen, description=description.strip() or None)
+        facts = {"category": chosen.category, "hidden": chosen.hidden, "described": bool(chosen.description)}
+        record_act(ledger, "override", {"tool": tool.name} | facts)
+        catalog.store.set_override(tool.app, tool.name, None if chosen == Override(chosen.route) else chosen)
+
+
+def _check(tool: Tool, category: Category) -> None:
+    if tool.category is Category.DESTRUCTIVE and category is not Category.DESTRUCTIVE:
+        raise RemitError(
+            f"{tool.name} is destructive, so it asks every time. No override changes that.",
+            "You can hide it with --hide.",
+        )
+    if category is Category.READ_ONLY and tool.binding.method not in (*SAFE_METHODS, "POST"):
+        raise RemitError(f"{tool.name} is a {tool.binding.method}, which always writes.")

@@ -1,0 +1,115 @@
+"""`remit tools`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import msgspec
+
+from remit.apps.catalog import Catalog, UnknownTool
+from remit.apps.search import search
+from remit.apps.tool import Listing, Tool
+from remit.cli.options import echo_json, json_option, repo_option
+from remit.core.errors import UsageError
+from remit.core.terminal import inert, inert_json, one_line
+from remit.core.verdict import Category
+
+_CATEGORIES = [each.value for each in (Category.READ_ONLY, Category.NETWORK, Category.DESTRUCTIVE)]
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--search", "request", metavar="WORDS", help="The ten tools that best fit a request.")
+@click.option("--app", metavar="APP", help="Only this app's tools.")
+@click.option("--all", "with_hidden", is_flag=True, help="Hidden tools too.")
+@click.option("--category", type=click.Choice(_CATEGORIES), help="Override NAME's category.")
+@click.option("--description", metavar="TEXT", help="Override NAME's description.")
+@click.option("--hide/--show", "hidden", default=None, help="A hidden tool is neither offered nor called.")
+@click.option("--reset", is_flag=True, help="Drop NAME's overrides.")
+@json_option
+@repo_option
+def tools(
+    name: str | None,
+    request: str | None,
+    app: str | None,
+    with_hidden: bool,
+    category: str | None,
+    description: str | None,
+    hidden: bool | None,
+    reset: bool,
+    as_json: bool,
+    repo: Path,
+) -> None:
+    """List or search the synced tools, or show or override one."""
+    overriding = reset or any(each is not None for each in (category, description, hidden))
+    if overriding and name is None:
+        raise UsageError("An override is for one tool.", "Give its name.")
+    if name is not None and (request is not None or app):
+        raise UsageError("Give a tool's name, or --search and --app, not both.")
+    catalog = Catalog(repo)
+    if name is None:
+        listed = catalog.listings(app, hidden=with_hidden)
+        _show_list(listed if request is None else search(listed, request), as_json, bool(catalog.apps()))
+        return
+    tool = _find(catalog, name.strip())
+    if overriding:
+        from remit.apps.overrides import override
+        from remit.ledger.log import Ledger
+
+        chosen = Category(category) if category else None
+        override(
+            catalog, Ledger(), tool.name, category=chosen, hidden=hidden, description=description, reset=reset
+        )
+        tool = catalog.tool(tool.name, hidden=True)
+    if as_json:
+        echo_json(
+            _facts(tool) | {"description": tool.description, "input_schema": catalog.input_schema(tool)}
+        )
+    elif overriding:
+        _show_list([tool], as_json=False, has_apps=True)
+    else:
+        _show_one(catalog, tool)
+
+
+def _find(catalog: Catalog, name: str) -> Tool:
+    try:
+        return catalog.tool(name, hidden=True)
+    except UnknownTool as error:
+        near = ", ".join(tool.name for tool in search(catalog.listings(), name, 3))
+        hint = error.hint or (f"The nearest are: {near}." if near else "`remit tools` lists them.")
+        raise UnknownTool(error.message, hint) from None
+
+
+def _facts(tool: Listing) -> dict[str, object]:
+    method, _, path = tool.route.partition(" ")
+    names = ("name", "app", "category", "provenance", "summary", "deprecated", "hidden")
+    return {name: getattr(tool, name) for name in names} | {"method": method, "path": path}
+
+
+def _show_list(listed: Sequence[Listing], as_json: bool, has_apps: bool) -> None:
+    if as_json:
+        echo_json([_facts(tool) for tool in listed])
+    elif listed:
+        width = max(len(tool.name) for tool in listed)
+        rows = (
+            f"{tool.name:<{width}}  {tool.category:<11}  {tool.provenance}  {tool.route}  "
+            f"{_remarks(tool)}{one_line(tool.summary, 80)}"
+            for tool in listed
+        )
+        click.echo(inert("\n".join(row.rstrip() for row in rows)))
+    else:
+        nothing = "No tool matches." if has_apps else "No app is synced here. Run `remit sync --openapi ...`."
+        click.echo(nothing, err=True)
+
+
+def _show_one(catalog: Catalog, tool: Tool) -> None:
+    method, _, path = tool.route.partition(" ")
+    address = catalog.app(tool.app).origin + tool.binding.base_path + path
+    heading = f"{tool.name}  {_remarks(tool)}{tool.category}, {tool.provenance}\n{method} {address}"
+    summary = "" if tool.description.startswith(tool.summary) else tool.summary
+    schema = msgspec.json.format(inert_json(msgspec.json.encode(catalog.input_schema(tool)))).decode()
+    click.echo(inert("\n\n".join(filter(None, (heading, summary, tool.description, f"Arguments: {schema}")))))
+
+
+def _remarks(tool: Listing) -> str:
+    return "(hidden) " * tool.hidden + "(deprecated) " * tool.deprecated
