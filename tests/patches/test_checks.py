@@ -7,7 +7,9 @@ import pytest
 from remit.chat.patching import Refused
 from remit.core.patch import Content, FileChange
 from remit.core.verdict import Category, Decision
+from remit.jobs.attention import about_changes
 from remit.policy.patches import concerns, verdict
+from remit.workspace.checks import weakened
 from tests.patches.desk import content, file, link
 from tests.support.fake_secrets import draw
 
@@ -218,3 +220,11 @@ def test_no_patch_grants_setuid_or_gets_past_the_umask(desk):
     os.umask(0o027)
     desk.apply({"old": file("a", 0o4757), "new": file("b", 0o777)})
     assert desk.state() == {"old": file("a", 0o755), "new": file("b", 0o750)}
+
+
+def test_a_jobs_report_names_the_same_files():
+    changes = [weakened.FileChange(path, b"", b"#") for path in ("go.mod", "pyproject.toml", "lefthook.yml")]
+    assert list(about_changes(changes, []))[:2] == [
+        "Changes dependencies: go.mod.",
+        "Changes something that runs by itself: lefthook.yml.",
+    ]
