@@ -8,30 +8,52 @@ from functools import cache
 
 from remit.apps.names import words
 from remit.apps.tool import Listing
-from remit.apps.vocabulary import FILLERS, INTENT_OF, QUESTIONS, RELATED
+from remit.apps.vocabulary import FILLERS, INTENT_OF, PHRASES, QUESTIONS, RELATED
 
 _SATURATION = 1.2
 _RELATED_WEIGHT = 0.6
 _INTENT_WEIGHT = 0.6
 _FOCUS_WEIGHT = 1.0
+_THING_WEIGHT = 0.5
 _MOST_WORDS = 40
 _METHOD_INTENT = {"GET": "read", "HEAD": "read", "DELETE": "delete", "PATCH": "update", "PUT": "update"}
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
+_ENDS_IN_ID = re.compile(r"\}(?:\.\w+)?/?$")
+_LINK = re.compile(r" (?:of|to|in|on|at|for|from|with|by|into|as) ")
 
 
 def search(tools: Sequence[Listing], request: str, limit: int = 10) -> list[Listing]:
     """The best first. A tool that shares no word with the request is left out."""
-    asked = words(request)[:_MOST_WORDS]
-    intent = _intent(asked)
-    terms = _terms(asked)
+    asked = _Request(request)
+    terms = asked.terms
     entries = [_Entry(tool) for tool in tools]
     found = Counter(term for entry in entries for term in terms.keys() & entry.weights.keys())
     rarity = {term: math.log(1 + (len(tools) - n + 0.5) / (n + 0.5)) for term, n in found.items()}
     scored = []
     for entry in entries:
-        if score := entry.score(terms, rarity, intent):
+        if score := entry.score(asked, rarity):
             scored.append((entry.tool.name != request.strip(), -score, entry.tool.name, entry.tool))
     return [each[-1] for each in sorted(scored, key=lambda each: each[:-1])[:limit]]
+
+
+class _Request:
+    def __init__(self, text: str) -> None:
+        plain = " ".join(words(text)[:_MOST_WORDS])
+        for pattern, meaning in PHRASES.items():
+            plain = re.sub(pattern, meaning, plain)
+        asked = plain.split()
+        intents = (INTENT_OF[word] for word in asked if word in INTENT_OF)
+        self.intent = "read" if QUESTIONS.intersection(asked[:1]) else next(intents, "")
+        meant = [word for word in asked if word not in FILLERS] or asked
+        related = (other for word in meant for other in _RELATED.get(_stem(word), ()))
+        self.terms = dict.fromkeys(map(_stem, related), _RELATED_WEIGHT)
+        self.terms |= {_stem(word): 0.4 if word in INTENT_OF else 1.0 for word in meant}
+        # What is acted on comes before the first preposition: the devices, in `list devices at a site`.
+        things = [
+            word for word in _LINK.split(plain, 1)[0].split() if word in meant and word not in INTENT_OF
+        ]
+        self.things = {_stem(other) for word in things for other in (word, *_RELATED.get(_stem(word), ()))}
+        self.is_plural = any(word.endswith("s") and not word.endswith(("ss", "us")) for word in things[-1:])
 
 
 class _Entry:
@@ -46,11 +68,15 @@ class _Entry:
             for each in stems:
                 self.weights[each] = self.weights.get(each, 0) + weight
         self._subjects = [each - _VERBS for each in (name, summary, place)]
+        segments = [each for each in map(_stems, _PLACEHOLDER.sub("", path).split("/")) if each - _VERBS]
+        self._thing = segments[-1] - _VERBS if segments else frozenset[str]()
+        self._is_of_one = _ENDS_IN_ID.search(path) is not None
         told = (INTENT_OF[word] for word in words(tool.summary)[:1] + words(tool.name) if word in INTENT_OF)
         self._intent = _METHOD_INTENT.get(method) if method != "PUT" else None
-        self._intent = self._intent or next(told, "update" if path.endswith("}") else "create")
+        self._intent = self._intent or next(told, "update" if self._is_of_one else "create")
 
-    def score(self, terms: dict[str, float], rarity: dict[str, float], intent: str) -> float:
+    def score(self, asked: _Request, rarity: dict[str, float]) -> float:
+        terms = asked.terms
         score = sum(
             terms[term] * rarity[term] * weight / (weight + _SATURATION)
             for term in rarity
@@ -60,20 +86,12 @@ class _Entry:
             return 0.0
         # Of `/issues` and `/issues/comments/reactions`, a request that names only issues means the first.
         focus = max((len(each & terms.keys()) / len(each) for each in self._subjects if each), default=0)
-        score *= (1 + _FOCUS_WEIGHT * focus) * (1 + _INTENT_WEIGHT * (intent == self._intent))
+        score *= (1 + _FOCUS_WEIGHT * focus) * (1 + _INTENT_WEIGHT * (asked.intent == self._intent))
+        if self._thing:
+            score *= 1 + _THING_WEIGHT * len(self._thing & asked.things) / len(self._thing)
+        if asked.intent == "read" and asked.is_plural != self._is_of_one:
+            score *= 1.2
         return score * (0.8 if self.tool.deprecated else 1)
-
-
-def _intent(asked: list[str]) -> str:
-    if asked and asked[0] in QUESTIONS:
-        return "read"
-    return next((INTENT_OF[word] for word in asked if word in INTENT_OF), "")
-
-
-def _terms(asked: list[str]) -> dict[str, float]:
-    meant = [word for word in asked if word not in FILLERS] or asked
-    terms = {_stem(other): _RELATED_WEIGHT for word in meant for other in _RELATED.get(_stem(word), ())}
-    return terms | {_stem(word): 0.4 if word in INTENT_OF else 1.0 for word in meant}
 
 
 @cache
@@ -81,7 +99,7 @@ def _stem(word: str) -> str:
     """Crude, but the same for a word's forms: `create`, `creates`, `created` and `creating` are `creat`."""
     if len(word) > 2 and not word.endswith(("ss", "us")):
         word = word.removesuffix("s")
-    if (short := re.sub(r"(?:ing|ed)$", "", word)) != word and len(short) > 2:
+    if (short := re.sub(r"(?:ing|ed|(?<=[ts])ion)$", "", word)) != word and len(short) > 2:
         word = short
     if len(word) > 3:
         word = re.sub(r"(?:ie|y)$", "i", word).removesuffix("e")

@@ -10,9 +10,21 @@ FILLERS = QUESTIONS | frozenset(
     _split(
         "a an the this that these those of to in on at for from with by as into and or it its s be am do "
         "have has i we our you your her his their them please can could would some any all every one there "
-        "up out api v id"
+        "up out api v id json"
     )
 )
+# Each pattern, over lower-case words, and the words that an API would use for it.
+PHRASES = {
+    r"\b(?:get rid of|throw away|clean up|tear down)\b": "delete",
+    r"\b(?:set up|spin up|sign up|^open an?|^file an?|^\w+ an? new)\b": "create",
+    r"\b(?:turn|switch) on\b": "enable",
+    r"\b(?:turn|switch) off\b": "disable",
+    r"\bwho ?am ?i\b.*": "get my user",
+    r"\b(?:am|do|have) i\b": "my",
+    r"\bprs?\b": "pull request",
+    r"\bhow many\b": "list count",
+    r"\bhow much\b": "get usage",
+}
 _INTENTS = {
     "read": "get list show read find fetch retrieve view see look search display check inspect details",
     "create": "create add new make register post submit write",
