@@ -73,8 +73,7 @@ _PASSED = (
 )
 _OFFLINE = {
     "CI": "true",
-    "TERM": "dumb",
-    "NO_COLOR": "1",
+    "TERM": "xterm",  # `dumb` or NO_COLOR would fail tests of prompts and colours that pass for their authors
     "PAGER": "cat",
     "GIT_CONFIG_NOSYSTEM": "1",  # it is hidden, and git stops at a file that it can't read
     "UV_NO_SYNC": "1",
