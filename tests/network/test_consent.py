@@ -116,7 +116,7 @@ def test_pip_asks_for_each_host_that_it_turns_out_to_need(machine):
             assert machine.stopped(job)["sandbox"] == machine.tier
 
     installed, used = server.tool_results()
-    assert "Successfully installed tiny" in installed and "remit's test run doesn't get it" in installed
+    assert "Successfully installed tiny" in installed and "This install is kept" in installed
     assert used == "from the index"
     assert not list(machine.repo.glob(".venv/lib/*/site-packages/tiny*"))
 

@@ -9,8 +9,9 @@ from remit.core.effects import RunCommand
 from remit.core.verdict import Category, Verdict
 from remit.gate import approvals
 from remit.gate.approvals import Question
+from remit.gate.installs import Install, Setup
 from remit.gate.record import Record
-from remit.ledger.jobs import find_job
+from remit.ledger.jobs import find_owner
 from remit.policy import hosts
 from remit.policy.command_rules import installs
 from remit.policy.hosts import Host
@@ -34,7 +35,8 @@ class HostConsent:
 
     def question(self) -> Question:
         """Asks, unless this step has asked before or needs only remembered hosts."""
-        named, remembered = hosts.named_in(self._command.argv), self._remembered()
+        commands = self._command.commands if isinstance(self._command, Setup) else [self._command.argv]
+        named, remembered = {host for argv in commands for host in hosts.named_in(argv)}, self._remembered()
         is_network = self._verdict.category is Category.NETWORK
         if earlier := approvals.last_question(self._record, self._subject):
             if is_network and earlier.state == "approved":  # more may have been remembered while it waited
@@ -43,10 +45,11 @@ class HostConsent:
         is_download = installs(self._verdict) or only_downloads(self._command.argv)
         if is_network and is_download and remembered and named <= remembered:
             # Even a download can have effects, so after a crash it is no more repeated than an approved one.
-            actions = self._record.ledger.events(self._record.job, "action")
-            has_begun = any(each.facts.get("subject") == self._subject for each in actions)
+            has_begun = _has_begun(self._record, self._subject)
             return Question("used" if has_begun else "remembered", self._subject, hosts=_texts(remembered))
         shown = named | remembered
+        if isinstance(self._command, Install):
+            shown |= parsed(self._command.likely_hosts)
         return self._ask(shown, "" if shown else "It gets no host unless you add one with --host.")
 
     def ask_for_more(self, allowed: Set[Host], wanted: Set[Host]) -> Question:
@@ -55,6 +58,8 @@ class HostConsent:
 
     def _ask(self, shown: Set[Host], note: str) -> Question:
         summary = approvals.summary(self._command)
+        if isinstance(self._command, Install) and self._command.changes:
+            summary += f" (for {self._command.changes})"
         summary += f" (reaching {hosts.described(shown)})" if shown else ""
         verdict = replace(self._verdict, why=f"{self._verdict.why} {note}".strip())
         return approvals.ask(self._record, self._subject, verdict, summary, _texts(shown))
@@ -63,9 +68,23 @@ class HostConsent:
         """A migration or a release has no use for the hosts that were remembered for downloads."""
         if self._verdict.category is not Category.NETWORK and not installs(self._verdict):
             return set()
-        ledger = self._record.ledger
-        granted = ledger.grants(find_job(ledger, self._record.job).workspace)
-        return parsed(each.removeprefix(_GRANT) for each in granted if each.startswith(_GRANT))
+        return remembered_hosts(self._record)
+
+
+def remembered_hosts(record: Record) -> set[Host]:
+    granted = record.ledger.grants(find_owner(record.ledger, record.job).workspace)
+    return parsed(each.removeprefix(_GRANT) for each in granted if each.startswith(_GRANT))
+
+
+def is_spent(record: Record, command: RunCommand, step: str) -> bool:
+    """Whether it has begun at this step, and no question waits to run it again."""
+    subject = approvals.subject_of(command, step)
+    asked = approvals.last_question(record, subject)
+    return asked.state == "used" if asked else _has_begun(record, subject)
+
+
+def _has_begun(record: Record, subject: str) -> bool:
+    return any(each.facts.get("subject") == subject for each in record.ledger.events(record.job, "action"))
 
 
 def parsed(texts: Iterable[str]) -> set[Host]:

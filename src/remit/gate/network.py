@@ -33,6 +33,10 @@ ONLINE = {
     "npm_config_offline": "false",
     "NODE_USE_ENV_PROXY": "1",
 }
+NOT_KEPT = (
+    "[What this installed is for your own commands. remit's test run doesn't get it, "
+    "and it is gone if the job is paused.]"
+)
 
 
 @runtime_checkable
@@ -146,10 +150,7 @@ def with_notes(outcome: Outcome, refused: Collection[Host], *, installs: bool) -
     if refused:
         notes.append(f"[remit refused to connect to {hosts.described(refused)}: not approved by the user]")
     if installs and outcome.exit_code == 0:
-        notes.append(
-            "[What this installed is for your own commands. remit's test run doesn't get it, "
-            "and it is gone if the job is paused.]"
-        )
+        notes.append(NOT_KEPT)
     return replace(outcome, text="\n".join(filter(None, [outcome.text.removesuffix("\n"), *notes])))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from remit.core.verdict import Category, Verdict
+from remit.core.verdict import Category, Decision, Verdict
 from remit.policy.arguments import Command
 
 
@@ -64,6 +64,8 @@ _DEPENDENCIES = "It adds, removes or upgrades dependencies."
 _MIGRATIONS = "It applies or reverts database migrations."
 _INSTALLS = "It downloads dependencies."
 _SIGNS = "It signs with a key."
+DOWNLOADS = Verdict(Category.NETWORK, Decision.ASK, _INSTALLS)
+CHANGES_DEPENDENCIES = Verdict(Category.DESTRUCTIVE, Decision.ASK, _DEPENDENCIES)
 
 
 def installs(verdict: Verdict) -> bool:
@@ -110,6 +112,23 @@ RULES = (
         """npm run install; npm test -- install; npm ci --offline; uv sync --offline; uv lock --check
         go mod tidy; go test -run download; bundle install --local; npm install --help; npx jest""",
         unless="--offline --local --check",
+    ),
+    Rule(
+        Category.NETWORK,
+        _INSTALLS,
+        "mvn ... dependency:go-offline|dependency:resolve|dependency:resolve-plugins|dependency:get",
+        "mvn dependency:go-offline; ./mvnw -B clean dependency:resolve",
+        "mvn test; mvn -o dependency:resolve; mvn dependency:tree",
+        unless="-o --offline",
+    ),
+    Rule(
+        Category.NETWORK,
+        _INSTALLS,
+        "mvn; gradle",
+        "mvn -U test; ./mvnw --update-snapshots verify; ./gradlew test --refresh-dependencies",
+        "mvn -o -U test; gradle test; gradle --offline --refresh-dependencies build",
+        needs="-U --update-snapshots --refresh-dependencies",
+        unless="-o --offline",
     ),
     Rule(
         Category.NETWORK,

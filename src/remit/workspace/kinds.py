@@ -16,6 +16,8 @@ DEPENDENCY_FOLDERS = frozenset(
         ".pixi",
     }
 )
+# For the packages that a tool would keep under the home folder. Linters skip `.git`.
+PACKAGES = ".git/packages"
 BUILD_FOLDERS = frozenset(
     {"build", "_build", "dist", "target", "out", "obj", ".next", ".nuxt", ".svelte-kit", ".build"}
 )
@@ -62,3 +64,11 @@ def is_cache(path: str) -> bool:
 
 def is_python_environment(folder: str | os.PathLike[str]) -> bool:
     return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def is_dependency_folder(path: str, place: str | os.PathLike[str]) -> bool:
+    """`path` is from the tree's root. `place` is where its content lies."""
+    parent, name = os.path.split(path)
+    if path.startswith(".git/"):
+        return parent == PACKAGES
+    return name in DEPENDENCY_FOLDERS or os.path.basename(parent) == ".yarn" or is_python_environment(place)

@@ -13,6 +13,7 @@ from remit.workspace import kinds
 # Where Python environments spell out absolute paths: scripts, and what editable installs leave.
 _EDITABLE_FILES = ("*.pth", "*.egg-link", "_*editable*.py")
 _PYTHON_FILES = ("bin/*", *(f"lib/*/site-packages/{name}" for name in _EDITABLE_FILES))
+_NODE_FILES = (".bin/*", ".modules.yaml", ".pnpm-workspace-state*.json")
 _MAX_SCRIPT_BYTES = 1 << 20
 
 
@@ -35,7 +36,7 @@ class Move:
                 if (moved := self.text(target)) != target:
                     link.unlink()
                     link.symlink_to(moved)
-        patterns = _PYTHON_FILES if kinds.is_python_environment(folder) else (".bin/*",)
+        patterns = _PYTHON_FILES if kinds.is_python_environment(folder) else _NODE_FILES
         for file, moved in self._moved_files(folder, patterns):
             if file.resolve() == file:  # a link may lead back to the user's own file
                 mode = file.stat().st_mode
@@ -66,6 +67,9 @@ class Move:
     def _runnable(self, script: str) -> str:
         """The kernel ends an interpreter's path at the first space. This header is valid sh and Python."""
         first, _, rest = script.partition("\n")
+        if " " in self._tree and rest.startswith(bare := f"'''exec' {self._tree}"):
+            # pip's header for a long path, which it quotes only if it has a space.
+            return f"{first}\n'''exec' {shlex.quote(self._tree)}{rest.removeprefix(bare)}"
         if " " not in self._tree or not first.startswith("#!" + self._tree):
             return script
         command = shlex.quote(self._tree) + first.removeprefix("#!" + self._tree)
