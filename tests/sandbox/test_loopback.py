@@ -120,15 +120,36 @@ def test_a_server_stays_on_loopback_and_takes_no_port_of_the_host(machine):
             {
                 "device": f"socket.create_server(('', 0)).getsockopt({device}, 16).decode()",
                 "untie": f"socket.socket().setsockopt({device}, b'')",
-                "share": f"socket.create_server({address}, reuse_port=True)",
+                "share": f"socket.create_server({address}, reuse_port=True).getsockname() == {address}",
                 "fast open": f"socket.socket().sendto(b'x', socket.MSG_FASTOPEN, {address})",
                 "any address": f"socket.create_connection(('0.0.0.0', {address[1]}))",
                 "mapped": f"socket.create_connection(('::ffff:127.0.0.1', {address[1]}))",
             },
         )
         assert not has_client(host)
-    assert seen.pop("device") == "lo\0"
+    assert (seen.pop("device"), seen.pop("share")) == ("lo\0", False)
     assert set(seen.values()) == {"refused"}
+
+
+@linux_only
+@on("namespaces-user", "landlock-root", "landlock-abi4-user")
+def test_a_fixed_port_works_though_the_host_has_it(machine):
+    script = """
+import errno, socket, sys
+address = ("127.0.0.1", int(sys.argv[1]))
+for _ in range(2):
+    with socket.create_server(address) as server, socket.create_connection(address) as client:
+        client.send(b"own")
+        print(server.accept()[0].recv(3).decode(), end=" ")
+        try:
+            socket.create_server(address)
+        except OSError as error:
+            print(errno.errorcode[error.errno], end=" ")
+print(errno.errorcode[socket.socket().connect_ex(address)])
+"""
+    with socket.create_server(("127.0.0.1", 0)) as host:
+        assert inside(machine, script, host.getsockname()[1]) == "own EADDRINUSE " * 2 + "ECONNREFUSED"
+        assert not has_client(host)
 
 
 @on(ON_HOST)

@@ -17,7 +17,7 @@ from remit.jobs.json_file import JsonFile
 from remit.jobs.proposals import Proposals
 from remit.jobs.request import CONFIG, split_command
 from remit.ledger.log import Ledger
-from remit.workspace.checks.detect import detect
+from remit.workspace.checks.detect import detect, unavailable
 from remit.workspace.host import HostView, allowed_environment
 from remit.workspace.project import ProjectFiles
 from remit.workspace.repository import Repository
@@ -101,9 +101,10 @@ def look(ledger: Ledger, repository: Repository) -> Found | None:
     survey = Survey(base, config.carry)
     env = allowed_environment(os.environ)
     host = HostView(env, repository.root, repository.git_dir, survey.python_environments)
+    project = ProjectFiles(base, host.env, bool(config.setup))
     return Found(
-        list(map(split_command, config.verify)) or list(detect(ProjectFiles(base, host.env))),
+        list(map(split_command, config.verify)) or list(detect(project)),
         sorted((*survey.dependencies, *survey.builds, *survey.code)),
         sorted(set(survey.secret_files)),
-        repo_config.inert_notices(wanted, granted),
+        [*([] if config.verify else unavailable(project)), *repo_config.inert_notices(wanted, granted)],
     )

@@ -116,7 +116,7 @@ class Submission:
             model=self.model,
             key_files={source: os.path.abspath(os.environ[source].strip())} if is_file else {},
             key_in_memory=source != keys.KEYCHAIN and not is_file,
-            checks=checks or tuple(detect(ProjectFiles(self.base, site.host.env))),
+            checks=checks or tuple(detect(ProjectFiles(self.base, site.host.env, bool(config.setup)))),
             checks_were_found=not checks,
             formatters=repo_config.formatters(config),
             needs=needs,
