@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
-from typing import NamedTuple
 
 from remit.policy.arguments import Command, read
 from remit.policy.wrappers import inner_commands
@@ -13,7 +13,8 @@ from remit.workspace.kinds import PACKAGES
 _MAX_WRAPPERS = 16
 
 
-class Ecosystem(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Ecosystem:
     name: str
     programs: str
     manifests: Mapping[str, str]  # patterns of names, each with its reader in `declared`

@@ -36,7 +36,7 @@ def fingerprint(sources: Sources) -> str:
 def machine_fingerprint(sources: Sources) -> str:
     """Of the packages outside the project: the Pythons' own, and the top of each package cache."""
     found = []
-    for folder in (*sources.host.site_folders(), *sources.host.caches):
+    for folder in (*map(str, sources.host.site_folders()), *sources.host.caches):
         with suppress(OSError), os.scandir(folder) as entries:
             listed = (each for each in entries if not _is_scratch(each.name))
             found.append((folder, sorted((each.name, _version_of(each)) for each in listed)))
