@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from remit.brain.entries import Role
+from remit.brain.entries import Role, is_name
 from remit.brain.facts import FOREIGN, HOLDERS, SHARED, SUPER, TYPES, UNKNOWN, WHOLE, Bound, Definition
 from remit.brain.rules import Module
 from remit.brain.view import View
@@ -25,7 +25,10 @@ class Value(NamedTuple):
 
 
 Values = tuple[Value, ...]  # none, if it is unknown
-_OUTSIDE: Values = (Value(OUTSIDE, "", None),)
+# A library's own names lead to nothing of the project's, but its objects may hold or return anything.
+_OUTSIDE: Values = (Value(OUTSIDE, "", "name"),)
+_FOREIGN_OBJECT: Values = (Value(OUTSIDE, "", "object"),)
+_FOREIGN_MEMBER: Values = (Value(OUTSIDE, "", "member"),)
 
 
 class Resolver:
@@ -66,8 +69,10 @@ class Resolver:
             return tuple(each for each in self.named(expression[1:]) if self.definition(each).is_shared)
         head, *steps = expression.split(".")
         values = self._head(path, head, scope, at)
-        for step in steps:
-            if step == "+":
+        for before, step in zip((head, *steps), steps, strict=False):
+            if step == "()" and values == _OUTSIDE and before[:1].isupper():
+                values = _FOREIGN_OBJECT
+            elif step == "+":
                 values = (Value(ITEMS, path, values),)
             elif len(values) == 1 and values[0].sort == RECORD:
                 values = self._step(values[0], step)
@@ -140,7 +145,7 @@ class Resolver:
         while number >= 0:
             scope = scopes[number]
             if scope.has_members and self.view.rules(path).implicit_self:
-                if (found := self._member(Value(RECORD, path, number), name)) and found != _OUTSIDE:
+                if (found := self._member(Value(RECORD, path, number), name)) and found[0].sort != OUTSIDE:
                     return found
             elif number == start or not scope.has_members:
                 bounds = scope.names.get(name, ())
@@ -168,14 +173,16 @@ class Resolver:
     def _opened(self, path: str, opens: Iterable[Bound], name: str) -> Values:
         for bound in opens:
             for value in self.held(self._bound(path, bound)):
-                if (found := self._member(value, name)) and found != _OUTSIDE:
+                if (found := self._member(value, name)) and found[0].sort != OUTSIDE:
                     return found
         return ()
 
     def _step(self, value: Value, step: str) -> Values:
         sort, _, what = value
         if sort == OUTSIDE:
-            return () if step == "[]" or step[1:].isdigit() else _OUTSIDE
+            if what == "member" or not (step == "*" or is_name(step)):
+                return ()
+            return _FOREIGN_OBJECT if step == "*" else _FOREIGN_MEMBER if what == "object" else _OUTSIDE
         if step == "[]":
             return what if sort == ITEMS else ()
         if step == "*":
@@ -204,7 +211,7 @@ class Resolver:
             if definition.kind in TYPES:
                 return self._instance(value) if step == "()" else ()
         elif sort != RECORD:
-            return _OUTSIDE if sort == OUTSIDE else ()
+            return ()
         if scope < 0:
             return ()
         body = self.view.facts(path).scopes[scope]
@@ -228,14 +235,14 @@ class Resolver:
             if name in rules.item_methods or name in rules.collection_methods:
                 return (Value(GIVES, path, what if name in rules.item_methods else (value,)),)
         if sort not in (DEFINED, RECORD, BASES):
-            return _OUTSIDE
+            return _FOREIGN_MEMBER
         if (scope := self.definition(value).body if sort == DEFINED else what) < 0:
             return ()
         lineage = self._lineage(path, scope)[sort == BASES :]
         for each in lineage:
             if each.sort == RECORD and (found := self._own(each, name)):
                 return found
-        return _OUTSIDE if _OUTSIDE[0] in lineage else ()
+        return _FOREIGN_MEMBER if any(each.sort == OUTSIDE for each in lineage) else ()
 
     def _own(self, record: Value, name: str) -> Values:
         _, path, number = record

@@ -82,7 +82,8 @@ class JavaScriptReader(TreeReader):
             for name in dict.fromkeys(self._declared):
                 self.bind("default" if "default" in words else name, name, 0, exports)
         elif value := node.child_by_field_name("value"):
-            self.bind("default", self._named(words["default"], value, node), 0, exports)
+            holder = "" if value.type in ("identifier", "member_expression") else "constant"
+            self.bind("default", self._named(words["default"], value, node, None, holder), 0, exports)
         elif "=" in words:
             self._export_whole(self.visit(parts(node)[-1]))
         else:
@@ -309,6 +310,8 @@ class JavaScriptReader(TreeReader):
         """Read a value that is given a name. Code becomes a definition; other values one of kind `holder`."""
         inner = value
         while inner and inner.type in _WRAPPERS and inner.named_child_count:
+            if inner.type == "as_expression" and not declared:
+                declared = self.types(inner.named_children[-1]) if inner.named_child_count > 1 else []
             inner = inner.named_children[0]
         if inner and (inner.type in FUNCTIONS or inner.type == "class"):
             is_member = bool(host) or (scope is not None and self.scopes[scope].has_members)
@@ -320,7 +323,11 @@ class JavaScriptReader(TreeReader):
             if kind == "class":
                 return self.on_class(inner, number)
             this = step(host, "*") if host else f"%{scope}" if is_member else ""
-            return self.function(inner, number, this, declared[0] if declared else "")
+            self.function(inner, number, this, declared[0] if declared else "")
+            if declared:  # its callers know it by its type
+                result = step(declared[0], "()"), self.scope, 0
+                self.scopes[self.definitions[number].body].returns = (result,)
+            return f"@{number}"
         if not holder:
             found = self.visit(value)
             return declared[0] if declared else found
@@ -396,7 +403,9 @@ class JavaScriptReader(TreeReader):
             self._reassign(self.text(target), value, node.end_byte)
             return value
         if not name:
-            self.visit(target)
+            host = self.visit(target)
+            if host.endswith(".prototype.[]") and source.type in FUNCTIONS:
+                return self.function(source, -1, step(host.removesuffix(".prototype.[]"), "*"))
             return self.visit(source)
         host = self.chain(target.child_by_field_name("object")).removesuffix(".prototype")
         if f"{host}.{self.text(name)}" == "module.exports":
@@ -589,16 +598,14 @@ class JavaScriptReader(TreeReader):
         return FOREIGN
 
     def on_await_expression(self, node: Node) -> str:
-        """One of the values inside: the first that says anything."""
+        """Any of the values inside."""
         values = [self.visit(child) for child in node.named_children]
         if node.type == "binary_expression" and self.text(node.child_by_field_name("operator")) not in (
             "||",
             "??",
         ):
             return UNKNOWN
-        return next(
-            (value for value in values[node.type == "ternary_expression" :] if value != UNKNOWN), UNKNOWN
-        )
+        return self.either(values[node.type == "ternary_expression" :], node.end_byte)
 
     on_parenthesized_expression = on_ternary_expression = on_binary_expression = on_await_expression
 

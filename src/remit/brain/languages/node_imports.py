@@ -31,8 +31,12 @@ class NodeRules(Rules):
             files = (
                 self._file(place, is_typed) for place in self._places(key[0], specifier.partition("?")[0])
             )
-            self._found[key] = next(([Module(file, (file,))] for file in files if file), [])
+            self._found[key] = next((self._with_declarations(file) for file in files if file), [])
         return self._found[key]
+
+    def _with_declarations(self, file: str) -> list[Module]:
+        files = dict.fromkeys((file, _COMPILED.sub(".d.ts", file)))
+        return [Module(each, (each,)) for each in files if each in self.view.paths]
 
     def _file(self, place: str, is_typed: bool) -> str | None:
         place = normpath(place)

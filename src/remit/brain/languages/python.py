@@ -16,6 +16,8 @@ _WORDS = re.compile(r"[^\W\d][\w.]*|[\[\],|]").findall
 _BUILTINS = frozenset(vars(builtins))
 _SAME_ITEMS = frozenset({"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"})
 _PROPERTY = re.compile(r"property$|\.(?:setter|getter|deleter)$").search
+# Django makes `objects` at run time.
+_MODEL_QUERY = re.compile(r"(.+?)\.objects\.(?:\w+\.\(\)\.)*(?:get|create|first|last|latest)").fullmatch
 # What a generic type says about its arguments.
 _TRANSPARENT = frozenset({"Optional", "Union", "Final", "ClassVar", "Awaitable", "ContextManager", "Mapped"})
 _SEQUENCES = _SAME_ITEMS | {
@@ -72,18 +74,22 @@ class PythonReader(TreeReader):
 
     def on_decorated_definition(self, node: Node) -> None:
         *decorators, definition = parts(node)
-        names = []
+        names, results = [], []
         for decorator in decorators:
             for inner in parts(decorator)[:1]:
                 if inner.type == "call":
-                    names.append(self.visit(inner).removesuffix(".()"))
+                    value = self.visit(inner)
                 else:
-                    names.append(self._chain(inner))
-                    self.refer(names[-1], CALLS, line_of(inner), inner.start_byte)
+                    self.refer(value := self._chain(inner), CALLS, line_of(inner), inner.start_byte)
+                names.append(value.removesuffix(".()"))
+                results.append((step(value, "()"), self.scope, node.start_byte))
         if definition.type == "class_definition":
             self.on_class_definition(definition, node)
         elif not any(name.endswith("overload") for name in names):
+            number = len(self.definitions)
             self.on_function_definition(definition, node, " ".join(names))
+            for each in self.definitions[number : number + 1]:  # it has the members of what it is made into
+                self.scopes[each.body].bases = tuple(results[:1])
 
     def on_class_definition(self, node: Node, whole: Node | None = None) -> None:
         if not (name := node.child_by_field_name("name")):
@@ -234,6 +240,10 @@ class PythonReader(TreeReader):
             return [value for argument in arguments for value in argument]
         if last in ("Annotated", "Coroutine"):
             return arguments[0 if last == "Annotated" else -1]
+        if last == "Callable":
+            scope = self.new_scope()
+            self.scopes[scope].returns = tuple((value, self.scope, 0) for value in arguments[-1])
+            return [f"%{scope}"]
         if last in ("type", "Type"):
             return [value.removesuffix(".*") for value in arguments[0]]
         if last in _SEQUENCES or last in _MAPPINGS:
@@ -366,8 +376,14 @@ class PythonReader(TreeReader):
             self.visit(arguments)
         elif callee in _SAME_ITEMS or callee in ("next", "isinstance", "cast", "typing.cast", "t.cast"):
             return self._builtin(callee, parts(arguments), node)
+        elif callee.endswith("TypeVar"):
+            bounds = [each for each in parts(arguments) if self.text(each).startswith("bound")]
+            types = self._annotation(bounds[0].child_by_field_name("value")) if bounds else []
+            return self.either(types, 0)
         else:
             self.walk(arguments)
+        if ".objects." in callee and (query := _MODEL_QUERY(callee)):
+            return f"{query[1]}.*"
         return step(callee, "()")
 
     def _builtin(self, callee: str, arguments: list[Node], node: Node) -> str:
@@ -406,10 +422,10 @@ class PythonReader(TreeReader):
         return "?.+"
 
     def on_await(self, node: Node) -> str:
-        """One of the values inside: the first that says anything."""
+        """Any of the values inside."""
         values = [self.visit(child) for child in node.named_children]
         if node.type == "conditional_expression":
             del values[1:-1]
-        return next((value for value in values if value != UNKNOWN), UNKNOWN)
+        return self.either(values, node.end_byte)
 
     on_parenthesized_expression = on_conditional_expression = on_boolean_operator = on_await

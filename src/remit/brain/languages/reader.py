@@ -54,6 +54,15 @@ class Reader:
             return values
         return (*values, (value, self.scope, at))
 
+    def either(self, values: list[str], at: int) -> str:
+        """One expression for any of several values."""
+        known = [value for value in dict.fromkeys(values) if value != UNKNOWN][:_MOST_VALUES]
+        if len(known) < 2:
+            return known[0] if known else UNKNOWN
+        scope = self.new_scope()
+        self.scopes[scope].returns = tuple((value, self.scope, at) for value in known)
+        return f"%{scope}.()"
+
     def add_import(self, specifier: str, names: tuple[str, ...] = ()) -> str:
         """The expression for the module."""
         self.facts.imports.append(Import(specifier, names))
