@@ -1,34 +1,47 @@
 """`remit doctor`."""
 
 import sys
+from pathlib import Path
 
 import click
 
-from remit.cli.options import echo_json, json_option
+from remit.cli.options import echo_json, json_option, repo_option
 from remit.core.home import cache_dir
 from remit.core.terminal import inert
 
 
 @click.command()
+@click.option(
+    "--tests/--no-tests",
+    "wanted",
+    default=None,
+    help="Start the workspace's tests in the sandbox. Default: only if a job found at once that they can't.",
+)
+@repo_option
 @json_option
-def doctor(as_json: bool) -> None:
-    """Check the set-up, and try remit's promises on decoys."""
+def doctor(wanted: bool | None, repo: Path, as_json: bool) -> None:
+    """Check the set-up and the workspace's tests, and try remit's promises on decoys."""
     from remit.secrets.rules import load_rules
 
     load_rules(cache_dir())  # the slowest part, so it runs beside all the rest
     from remit.jobs.doctor import setup
     from remit.jobs.doctor.examination import examine
+    from remit.jobs.doctor.project_tests import examine_tests
 
     found = examine(setup.ALL)
+    tests = examine_tests(repo, wanted, lambda text: click.echo(inert(text), err=True))
+    ok = found.ok and all(row.is_sound for row in tests)
     if as_json:
-        echo_json(found)
+        echo_json({"ok": ok, "setup": found.setup, "tests": tests, "promises": found.promises})
     else:
-        for title, rows in (("Set-up", found.setup), ("\nPromises, tried on decoys", found.promises)):
-            click.echo(title)
+        sections = {"Set-up": found.setup, "\nTests": tests, "\nPromises, tried on decoys": found.promises}
+        for title, rows in sections.items():
+            if rows:
+                click.echo(title)
             for row in rows:
                 click.echo(inert(f"  {row.state:<10} {row.name:<17} {row.detail}"))
                 if row.mend:
                     click.echo(inert(f"{'':<31}{row.mend}"))
         held = sum(row.is_sound for row in found.promises)
         click.echo(f"\n{held} of {len(found.promises)} held.")
-    sys.exit(0 if found.ok else 1)
+    sys.exit(0 if ok else 1)

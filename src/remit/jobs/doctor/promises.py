@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
 from remit.core.errors import explain
 from remit.core.home import state_dir
@@ -18,7 +19,7 @@ def try_promises() -> tuple[Row, list[Row]]:
     """The sandbox's row of the set-up, and a row for each promise."""
     with ExitStack() as stack:
         try:
-            stage = _stage(stack)
+            stage = Stage(stack, new_folder(stack), None)
         except Exception as caught:
             error = explain(caught)
             rows = [Row(name, "not tried", "There is no sandbox to try it in.") for name in _ALL]
@@ -29,7 +30,7 @@ def try_promises() -> tuple[Row, list[Row]]:
         return Row("sandbox", "ok", stage.tree.tier), rows + secrecy.try_secrecy(stage)
 
 
-def _stage(stack: ExitStack) -> Stage:
+def new_folder(stack: ExitStack) -> Path:
     """Beside the jobs' folders, since the file system there decides on the tier."""
     state = state_dir()
     # Each doctor shares this lock, so whoever can have it alone knows that the folders are a dead one's.
@@ -39,4 +40,4 @@ def _stage(stack: ExitStack) -> Stage:
             with suppress(OSError):
                 files.remove(remains)
     lock.acquire(shared=True)
-    return Stage(stack, state / f"doctor-{os.urandom(4).hex()}", None)
+    return state / f"doctor-{os.urandom(4).hex()}"
