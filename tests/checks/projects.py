@@ -44,6 +44,9 @@ class Folder:
     def read(self, path):
         return (self.root / path).read_text() if path in self.files else ""
 
+    def prefetch(self, paths):
+        pass
+
     def has_program(self, name):
         return bool(shutil.which(name, path=PATH))
 

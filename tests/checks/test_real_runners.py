@@ -228,6 +228,25 @@ def test_a_failure_can_be_run_without_the_other_tests(project, suite):
         assert run_failures_alone(project, argv, whole).pass_count == others
 
 
+@pytest.mark.parametrize(
+    ("option", "passed", "verdict"), [("", 3, "no_new_failures"), ("--bail", 2, "failed")]
+)
+def test_an_old_failure_in_one_pnpm_package_hides_no_other(project, option, passed, verdict):
+    need("pnpm")
+    later = {"name": "b", "scripts": {"test": "node --test"}, "dependencies": {"a": "workspace:*"}}
+    project.write(workspace(scripts={"test": f"pnpm -r {option} run test"}))
+    project.write(
+        {
+            "pnpm-workspace.yaml": "packages: ['packages/*']",
+            "packages/b/package.json": json.dumps(later),
+            "packages/b/b.test.js": "require('node:test')('later', () => {})",
+        }
+    )
+    base, branch = project.run("pnpm", "test"), project.run("pnpm", "test")
+
+    assert (base.pass_count, judge(base, branch).verification) == (passed, verdict)
+
+
 def test_django(project):
     pytest.importorskip("django")
     manage = """\

@@ -24,6 +24,7 @@ from remit.jobs.opening import opening
 from remit.jobs.order import Order
 from remit.jobs.verification.verdict import Verified
 from remit.jobs.verification.verifier import Verifier
+from remit.jobs.workbench import Workbench
 from remit.ledger.jobs import find_job
 from remit.workspace.capture import Captured, capture
 from remit.workspace.checkpoints import Checkpoints
@@ -45,6 +46,7 @@ class Shared(NamedTuple):
     verifier: Verifier | None  # None where nothing is to be verified
     trees: Path
     max_steps: int
+    bench: Workbench | None = None  # None where no candidate runs
 
 
 @dataclass
@@ -83,8 +85,9 @@ class Candidate:
     def _prepare(self, shared: Shared, share_of_budget: float, stack: ExitStack) -> Agent:
         transcript, record = self.transcript, shared.gate.record
         checkpoints_folder = JobFolder(shared.job.id).checkpoints_of(self.number)
+        sources = shared.bench.sources_of(str(self.number)) if shared.bench else shared.sources
         with interruptible():
-            tree = Tree.in_best_tier(shared.trees / str(self.number), shared.sources)
+            tree = Tree.in_best_tier(shared.trees / str(self.number), sources)
             stack.callback(tree.stop)
             checkpoints = Checkpoints(checkpoints_folder, tree, shared.store)
             checkpoints.restore(len(transcript.messages))
@@ -116,6 +119,7 @@ class Candidate:
         agent.work(prompts.RESUMED if is_resumed else "")
         while not order.read_only:
             self.keep(shared.store)
+            self._update_locks(shared)
             is_last = transcript.count("feedback") + 1 >= order.attempts
             self._verify(shared, is_last=is_last)
             if not transcript.take_follow_ups():
@@ -126,11 +130,17 @@ class Candidate:
                 transcript.tell(feedback, "feedback", sources=sources)
             agent.work()
 
+    def _update_locks(self, shared: Shared) -> None:
+        """CI installs from the lock file, so that must agree with a manifest that the model edited."""
+        work = self.work(shared) if shared.order.checks else None
+        if work and self.tree and shared.bench and shared.bench.update_locks(self.tree, work):
+            self.keep(shared.store)
+
     def _verify(self, shared: Shared, *, is_last: bool) -> None:
         """What is verified, and then handed off, is the work as the project's formatter leaves it."""
-        earlier, self.verified = None if is_last else self.verified, None
+        earlier, self.verified = self.verified, None
         if self.captured and shared.verifier and (tree := self.work(shared)):
-            verified = shared.verifier.verify(tree, earlier)
+            verified = shared.verifier.verify(tree, earlier, is_last=is_last)
             self.captured = self.captured._replace(tree=verified.formatted.tree)
             self.verified = verified if self.work(shared) else None
 

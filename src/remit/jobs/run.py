@@ -119,7 +119,7 @@ class JobRun:
         if not order.read_only:
             verifier = stack.enter_context(closing(Verifier(bench, order, job.base, settings.verify_timeout)))
         max_steps = repo_config.lower(settings.max_steps, order.max_steps)
-        return Shared(job, order, gate, terms, sources, store, verifier, trees, max_steps)
+        return Shared(job, order, gate, terms, sources, store, verifier, trees, max_steps, bench)
 
     def _privacy_rules(self) -> tuple[object, ...]:
         config = load_config(Path(self._job.workspace))

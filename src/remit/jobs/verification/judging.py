@@ -38,7 +38,7 @@ def _of_lint(before: Run, after: Run) -> Judgement:
     was, now, code = Counter(before.findings), Counter(after.findings), after.result.exit_code
     if code == 0:
         return Judgement("passed", "The check passed.")
-    if after.was_stopped or not now or (code or 0) >= _CRASHED:
+    if after.was_stopped or after.result.stopped or not now or (code or 0) >= _CRASHED:
         return judge(before.result, after.result)
     new, old = tuple((now - was).elements()), tuple((now & was).elements())
     if new:

@@ -95,6 +95,7 @@ class Verified(Struct, frozen=True):
     checks: list[Check] = []
     covered: tuple[str, ...] = ()  # packages of a monorepo
     skipped: tuple[str, ...] = ()
+    flaky_before: tuple[str, ...] = ()  # in earlier attempts
     gates_left_out: tuple[str, ...] = ()  # which the project declares, but which can't run here
 
     @property
@@ -116,7 +117,10 @@ class Verified(Struct, frozen=True):
 
     @property
     def flaky(self) -> list[str]:
-        return [name for check in self.checks for name in check.flaky]
+        failing = {name for check in self.checks for name in check.judgement.new_failures}
+        return sorted(
+            {name for check in self.checks for name in check.flaky} | {*self.flaky_before} - failing
+        )
 
     def feedback(self) -> str:
         parts = [feedback(each.argv, each.judgement, each.after.output, each.noun) for each in self.mendable]

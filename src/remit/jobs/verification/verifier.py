@@ -47,12 +47,13 @@ class Verifier:
             sources = self._bench.sources_for(None) if self._order.checks else self._bench.sources
             self._begun = self._pool.submit(self._begin, sources)
 
-    def verify(self, tree: str, earlier: Verified | None) -> Verified:
-        """Without `earlier`, the last attempt's verification, the verdict rests on a whole run."""
+    def verify(self, tree: str, earlier: Verified | None, *, is_last: bool) -> Verified:
+        """`earlier` is the previous attempt's. A pass, and the last verdict, rest on a whole run."""
         sources = self._bench.sources_for(tree) if self._order.checks else self._bench.sources
-        verified = self._pool.submit(self._verify, tree, sources, earlier.mendable if earlier else [])
+        failures = earlier.mendable if earlier and not is_last else []
+        verifying = self._pool.submit(self._verify, tree, sources, failures)
         with interruptible():
-            return verified.result()
+            return replace(verifying.result(), flaky_before=tuple(earlier.flaky if earlier else ()))
 
     def close(self) -> None:
         self._stages.close()

@@ -36,6 +36,8 @@ _READERS = (pytest, unittest, go, cargo, jest, vitest, mocha, ava, uvu, tap, nod
 _LAUNCHER = re.compile(
     r"python[\d.]*|pypy[\d.]*|coverage|env|npx|pnpm|yarn|uv|poetry|pdm|pipenv|fvm|c8|nyc|sh|bash"
 )
+# Unasked, pnpm gives up after the first package that fails. For a script it blanks the lower-case variable.
+_EVERY_PACKAGE = {"NPM_CONFIG_BAIL": "false", "pnpm_config_bail": "false"}
 # A command line that npm or make echoed, for a runner that doesn't say when it gives up.
 _ECHOED_FAIL_FAST = re.compile(
     r"\b(?:mocha\b.* (?:-b|--bail)(?!.* --no-bail)|unittest\b.* (?:-f|--failfast)"
@@ -121,7 +123,7 @@ def instrument(argv: Sequence[str], scratch: str, pytest_options: Sequence[str] 
         "dart": (dart_arguments, (dart_report,)),
         "flutter": (dart_arguments, (dart_report,)),
     }
-    env = pytest.environment(pytest_options) | mocha.ENVIRONMENT
+    env = pytest.environment(pytest_options) | mocha.ENVIRONMENT | _EVERY_PACKAGE
     position = program_position(argv)
     if position < len(argv) and (row := programs.get(basename(argv[position]))):
         rewrite, reports = row
@@ -162,6 +164,8 @@ def parse(exit_code: int | None, timed_out: bool, output: str, reports: Sequence
     stopped = next((tally.stopped for _, tally in tallies if tally.stopped), "")
     if failed and not stopped and any(map(_ECHOED_FAIL_FAST.search, lines)):
         stopped = "the command stops at its first failure"
+    if not stopped and exit_code != 0 and "ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL" in output:
+        stopped = "pnpm stopped at the first package that failed"
     details = [(scope + name, body) for scope, tally in tallies for name, body in tally.details.items()]
     return SuiteResult(
         exit_code=exit_code,

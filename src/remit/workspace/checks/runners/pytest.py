@@ -28,7 +28,8 @@ _FAILED_FAST = re.compile(r"!+ .*stopping after \d+ failures")
 
 
 def environment(options: Sequence[str]) -> dict[str, str]:
-    return {"PYTEST_ADDOPTS": shlex.join([*_FLAGS, *options])}
+    # pytest-pretty replaces the summary that is read here.
+    return {"PYTEST_ADDOPTS": shlex.join([*_FLAGS, "-p", "no:pretty", *options])}
 
 
 def arguments(given: Sequence[str]) -> list[str]:
