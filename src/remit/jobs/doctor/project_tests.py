@@ -26,8 +26,8 @@ def examine_tests(folder: Path, wanted: bool | None, announce: Callable[[str], N
     """With `wanted` None, a trial is made only if the last job's tests were held up, and quickly so."""
     try:
         root = Repository(folder).root
-    except RemitError as error:
-        return [Row("tests", "failed", error.message, error.hint)] if wanted else []
+    except RemitError as refusal:
+        return [Row("tests", "failed", refusal.message, refusal.hint)] if wanted else []
     try:
         ledger = Ledger()
         with closing(ledger.database):
