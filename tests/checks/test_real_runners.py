@@ -229,12 +229,17 @@ def test_a_failure_can_be_run_without_the_other_tests(project, suite):
 
 
 @pytest.mark.parametrize(
-    ("option", "passed", "verdict"), [("", 3, "no_new_failures"), ("--bail", 2, "failed")]
+    ("command", "passed", "verdict"),
+    [
+        ("pnpm -r test", 3, "no_new_failures"),
+        ("pnpm --filter a test", 2, "no_new_failures"),
+        ("pnpm test", 2, "failed"),
+    ],
 )
-def test_an_old_failure_in_one_pnpm_package_hides_no_other(project, option, passed, verdict):
+def test_an_old_failure_in_one_pnpm_package_hides_no_other(project, command, passed, verdict):
     need("pnpm")
     later = {"name": "b", "scripts": {"test": "node --test"}, "dependencies": {"a": "workspace:*"}}
-    project.write(workspace(scripts={"test": f"pnpm -r {option} run test"}))
+    project.write(workspace(scripts={"test": "pnpm -r run test"}))
     project.write(
         {
             "pnpm-workspace.yaml": "packages: ['packages/*']",
@@ -242,9 +247,9 @@ def test_an_old_failure_in_one_pnpm_package_hides_no_other(project, option, pass
             "packages/b/b.test.js": "require('node:test')('later', () => {})",
         }
     )
-    base, branch = project.run("pnpm", "test"), project.run("pnpm", "test")
+    base, branch = project.run(*command.split()), project.run(*command.split())
 
-    assert (base.pass_count, judge(base, branch).verification) == (passed, verdict)
+    assert (base.exit_code, base.pass_count, judge(base, branch).verification) == (1, passed, verdict)
 
 
 def test_django(project):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import takewhile
 from posixpath import basename
 
 import msgspec
@@ -36,8 +37,6 @@ _READERS = (pytest, unittest, go, cargo, jest, vitest, mocha, ava, uvu, tap, nod
 _LAUNCHER = re.compile(
     r"python[\d.]*|pypy[\d.]*|coverage|env|npx|pnpm|yarn|uv|poetry|pdm|pipenv|fvm|c8|nyc|sh|bash"
 )
-# Unasked, pnpm gives up after the first package that fails. For a script it blanks the lower-case variable.
-_EVERY_PACKAGE = {"NPM_CONFIG_BAIL": "false", "pnpm_config_bail": "false"}
 # A command line that npm or make echoed, for a runner that doesn't say when it gives up.
 _ECHOED_FAIL_FAST = re.compile(
     r"\b(?:mocha\b.* (?:-b|--bail)(?!.* --no-bail)|unittest\b.* (?:-f|--failfast)"
@@ -123,12 +122,23 @@ def instrument(argv: Sequence[str], scratch: str, pytest_options: Sequence[str] 
         "dart": (dart_arguments, (dart_report,)),
         "flutter": (dart_arguments, (dart_report,)),
     }
-    env = pytest.environment(pytest_options) | mocha.ENVIRONMENT | _EVERY_PACKAGE
+    env = pytest.environment(pytest_options) | mocha.ENVIRONMENT
+    argv = _through_every_package(argv)
     position = program_position(argv)
     if position < len(argv) and (row := programs.get(basename(argv[position]))):
         rewrite, reports = row
         return Instrumented((*argv[: position + 1], *rewrite(argv[position + 1 :])), env, reports)
     return Instrumented(tuple(argv), env, nearby)
+
+
+def _through_every_package(argv: Sequence[str]) -> Sequence[str]:
+    """pnpm gives up at the first package that fails. For one script, --no-bail would hide its failure."""
+    start = 3 if tuple(argv[:2]) == ("env", "-C") else 0
+    options = list(takewhile(lambda word: word.startswith("-") or word == "run", argv[start + 1 :]))
+    fans_out = any(word in ("-r", "--recursive", "-F") or word.startswith("--filter") for word in options)
+    if fans_out and basename(argv[start]) == "pnpm" and "--no-bail" not in argv:
+        return (*argv[: start + 1], "--no-bail", *argv[start + 1 :])
+    return argv
 
 
 def program_position(argv: Sequence[str]) -> int:
