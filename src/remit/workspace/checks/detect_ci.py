@@ -26,12 +26,14 @@ _ACTIONS = {
 
 def workflow_files(tree: Tree) -> list[str]:
     found = [path for path in tree.paths if path.startswith(".github/workflows/")]
-    return [path for path in found if path.endswith((".yml", ".yaml")) and not _NO_GATE.search(path)]
+    return [path for path in found if path.endswith((".yml", ".yaml")) and not path.endswith(".lock.yml")]
 
 
 def ci_calls(tree: Tree) -> Iterator[tuple[str, Call]]:
     """Each with the file that has it. Jobs and steps that may fail are no gates."""
     for path in workflow_files(tree):
+        if _NO_GATE.search(path) and not re.search(r"\bpull_request\b *[:,\]\n]", tree.text(path)):
+            continue
         workflow = tree.yaml(path)
         events = workflow.get("on")
         if _EVENTS.intersection(table(events) or strings(events)):

@@ -36,7 +36,8 @@ _USUAL_NAME = re.compile(
     r"(?:[:_-]check)?|(?:format|fmt|prettier)[:_-]?check|(?:check|lint|test)[:_-]?(?:format|fmt|prettier)|check"
 )
 _WRITES = re.compile(
-    r"--(?:fix|write|watch|apply)\b|\b(?:install|sync|publish|deploy|release|push|commit|curl|wget|docker|rm)\b"
+    r"--(?:fix|write|watch|apply)\b"
+    r"|\b(?:install|sync|tidy|publish|deploy|release|push|commit|curl|wget|docker|rm)\b"
 )
 # Each tool's own settings files, by how their names begin, and its section in a shared one.
 _SETTINGS = {
@@ -91,16 +92,10 @@ def declared_gates(tree: Tree) -> list[Gate]:
         for source, call in _usual_tasks(here):
             if not has_ci or source == "package.json":
                 add(_of_call(tree, call, set()), source)
-        # Settings alone may be there for an editor. CI that runs other checks says which count.
-        mentioned = tree.text(*workflow_files(tree), "noxfile.py") if has_ci else ""
-        for use in configured(here):
-            if not has_ci or re.search(
-                rf"\b{use.name.split()[-1 if 'cargo' in use.name else 0]}\b", mentioned
-            ):
-                add([_of_use(tree, Call(here.folder, ()), use)], "its settings")
+        add(_of_settings(here, has_ci), "its settings")
         add(_of_gradle(here, _gradle_plugin_tasks(here)), "the Gradle build")
     # Hooks may rewrite files, so nothing runs after them.
-    return sorted(found, key=lambda gate: gate.argv == run_hooks)
+    return sorted(found, key=lambda gate: gate.argv[:3] == detect_hooks.RUN_HOOKS[:3])
 
 
 def configured(tree: Tree) -> Iterator[Use]:
@@ -143,7 +138,7 @@ def node_program(tree: Tree, program: str) -> Command:
 
 
 def _family(use: Use) -> str:
-    return "biome" if use.name in ("biome check", "biome ci") else use.name
+    return {"biome ci": "biome check", "basedpyright": "pyright"}.get(use.name, use.name)
 
 
 def _usual_here(tree: Tree, name: str) -> Use:
@@ -161,9 +156,12 @@ def _usual_here(tree: Tree, name: str) -> Use:
 
 
 def _usual_tasks(tree: Tree) -> Iterator[tuple[str, Call]]:
-    own = list(filter(_USUAL_NAME.fullmatch, scripts(tree)))
-    for name in own:
-        yield "package.json", Call(tree.folder, ("npm", "run", name))
+    for name, script in scripts(tree).items():
+        only_checks = name in ("format", "fmt", "prettier") and re.search(
+            r" --(?:check|list-different)", script
+        )
+        if only_checks or _USUAL_NAME.fullmatch(name):
+            yield "package.json", Call(tree.folder, ("npm", "run", name))
     members = [] if tree.folder else node_members(tree)
     for name in sorted({name for member in members for name in scripts(tree.at(member))} - {*scripts(tree)}):
         if _USUAL_NAME.fullmatch(name):
@@ -173,6 +171,17 @@ def _usual_tasks(tree: Tree) -> Iterator[tuple[str, Call]]:
             yield source, Call(tree.folder, (program, name))
     for name in filter(is_check_name, tox_environments(tree)):
         yield "tox's settings", Call(tree.folder, ("tox", "-e", name))
+
+
+def _of_settings(tree: Tree, has_ci: bool) -> Iterator[Gate]:
+    """Settings alone may be there for an editor. CI that runs other checks says which count."""
+    root = tree.at("")
+    in_ci = root.text(*workflow_files(root), "noxfile.py") if has_ci else ""
+    in_scripts = " ".join(text for name, text in scripts(tree).items() if _USUAL_NAME.fullmatch(name))
+    for use in configured(tree):
+        name = re.compile(rf"\b{use.name if 'cargo' in use.name else use.name.split()[0]}\b")
+        if (not has_ci or name.search(in_ci)) and not name.search(in_scripts):
+            yield _of_use(tree, Call(tree.folder, ()), use)
 
 
 def _of_call(
@@ -203,7 +212,14 @@ def _of_call(
             yield gate
         else:
             for step in task.steps:
+                if step.fetches and is_check_name(task.name) and _is_unknown(tree, step):
+                    yield Gate(in_folder(step.folder, step.words), (), "its launcher may need the network")
                 yield from _of_call(tree, step, seen, in_check or is_check_name(task.name))
+
+
+def _is_unknown(tree: Tree, call: Call) -> bool:
+    is_known = is_inert(call) or use_of(call.words) or runs_tests(call) or tasks_of(tree, call)
+    return not is_known and call.words[0] not in ("pre-commit", "prek")
 
 
 def _of_whole_task(tree: Tree, task: Task) -> Gate | None:
@@ -227,7 +243,9 @@ def _of_whole_task(tree: Tree, task: Task) -> Gate | None:
     if not is_script and not uses and task.name == "check":
         return None  # To make, `check` usually means the tests.
     if not task.fans_out:
-        if any(inner.fans_out for step in task.steps for inner in tasks_of(tree, step)):
+        inner = [tasks_of(tree, step) for step in task.steps if not is_inert(step)]
+        only_gathers = all(each and is_check_name(each[0].name) for each in inner)
+        if only_gathers or any(other.fans_out for each in inner for other in each):
             return None
         is_as_written = len(steps) == 1 and any({*use.checking()} == {*steps[0].words} for _, use in uses)
         if not unknown and not (is_script and is_as_written):
@@ -253,7 +271,14 @@ def _can_start(tree: Tree, call: Call) -> bool:
 def _of_use(tree: Tree, call: Call, use: Use) -> Gate:
     here = tree.at(call.folder)
     arguments = tuple(word for word in use.arguments if word not in ("$@", "$*"))
-    if any(re.search(r"[$`]|\{\{", word) for word in arguments):
+    if use.name.startswith("cargo"):  # Its values are all optional, and its flags say how strict it is.
+        arguments = tuple(
+            re.sub(
+                r"(?:--(?:manifest-path|features|package)\0)?[^\0]*\$[^\0]*", "", "\0".join(arguments)
+            ).split("\0")
+        )
+        arguments = tuple(filter(None, arguments))
+    elif any(re.search(r"[$`]|\{\{", word) for word in arguments):
         arguments = _usual_here(here, use.name).arguments
     elif use.tool.runtime != "node":  # Node's tools expand patterns themselves.
         arguments = tuple(path for word in arguments for path in _expanded(here, word))
@@ -282,7 +307,10 @@ def _of_hooks(tree: Tree, hooks: list[detect_hooks.Hook], run_hooks: Command) ->
     if run_hooks:
         uses = [use for hook in hooks if (call := hook.call) and (use := use_of(call.words))]
         # A hook that no tool stands for keeps the gate from looking covered by others.
-        yield Gate(run_hooks, (*(("", use) for use in uses), ("", Use("pre-commit", ()))))
+        yield Gate(
+            (*run_hooks, "--all-files", "--show-diff-on-failure"),
+            (*(("", use) for use in uses), ("", Use("pre-commit", ()))),
+        )
         return
     left = []
     for hook in hooks:

@@ -16,12 +16,21 @@ RUN_HOOKS = (
     "-c",
     'export PRE_COMMIT_HOME="$(mktemp -d)" SKIP=no-commit-to-branch; '
     '[ -z "$1" ] || cp "$1/db.db" "$PRE_COMMIT_HOME"; '
-    "git add --all && pre-commit run --all-files --show-diff-on-failure",
+    'git add --all && shift && pre-commit run "$@"',
     "pre-commit",
 )
 
 _PYTHON = (".py", ".pyi")
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx")
+# pre-commit's types of file, where they aren't named after the suffix.
+_SUFFIXES = {
+    "python": _PYTHON,
+    "jupyter": (".ipynb",),
+    "javascript": (".js", ".mjs", ".cjs"),
+    "rust": (".rs",),
+    "markdown": (".md",),
+    "yaml": (".yml", ".yaml"),
+}
 _ENTRIES = {
     **dict.fromkeys(("ruff", "ruff-check"), "ruff check"),
     **dict.fromkeys(("black", "black-jupyter"), "black"),
@@ -29,8 +38,11 @@ _ENTRIES = {
     **{name: name for name in ("isort", "flake8", "pylint", "mypy", "pyright", "codespell")},
     **{name: name for name in ("eslint", "prettier")},
     **{f"biome-{verb}": f"biome {verb}" for verb in ("check", "ci", "lint", "format")},
-    "ruff-format": "ruff format", "go-fmt": "gofmt", "go-vet": "go vet ./...",
-    "fmt": "cargo fmt", "clippy": "cargo clippy -- -D warnings",
+    "ruff-format": "ruff format",
+    "go-fmt": "gofmt",
+    "go-vet": "go vet ./...",
+    "fmt": "cargo fmt",
+    "clippy": "cargo clippy -- -D warnings",
 }
 _NEEDS_NO_ENVIRONMENT = ("system", "script", "unsupported", "unsupported_script", "pygrep", "fail")
 _MOST_PATHS = 40
@@ -53,12 +65,22 @@ class Hook(NamedTuple):
         arguments = strings(self.settings.get("args", usual))
         return call._replace(words=(*call.words, *arguments)) if call else None
 
+    @property
+    def tool(self) -> str:
+        return use.name if (call := self.call) and (use := use_of(call.words)) else ""
+
     def selector(self) -> Callable[[str], bool]:
         try:
             pairs = [(re.compile(wanted), re.compile(refused)) for wanted, refused in self.patterns]
         except re.error:
             return lambda path: False
-        return lambda path: all(wanted.search(path) and not refused.search(path) for wanted, refused in pairs)
+        kinds = {*strings(self.settings.get("types_or")), *strings(self.settings.get("types"))}
+        named = [_SUFFIXES.get(kind, (f".{kind}",)) for kind in kinds - {"file", "text"}]
+        suffixes = tuple(suffix for each in named for suffix in each) or ("",)
+        return lambda path: (
+            path.endswith(suffixes)
+            and all(wanted.search(path) and not refused.search(path) for wanted, refused in pairs)
+        )
 
 
 def hooks(tree: Tree) -> list[Hook]:
@@ -78,7 +100,7 @@ def hooks(tree: Tree) -> list[Hook]:
 
 
 def through_pre_commit(tree: Tree, declared: list[Hook]) -> Command:
-    """Empty if pre-commit would need the network."""
+    """What stands for `pre-commit run`. Empty if that would need the network."""
     if not declared or not tree.project.has_program("pre-commit"):
         return ()
     needed = set()
@@ -95,7 +117,7 @@ def through_pre_commit(tree: Tree, declared: list[Hook]) -> Command:
     listed = map(table, items(tree.yaml(CONFIG).get("repos")))
     needed |= {(str(each.get("repo")), str(each["rev"])) for each in listed if "rev" in each}
     if not needed:
-        return RUN_HOOKS
+        return (*RUN_HOOKS, "")
     return (*RUN_HOOKS, cache) if (cache := tree.project.hook_cache(needed)) else ()
 
 

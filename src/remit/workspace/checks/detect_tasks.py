@@ -1,8 +1,9 @@
-"""What a call of a project's own task runs: a package script, a make, just or tox target, or a shell script."""
+"""What a call of a project's own task runs: a package script, a make, just or tox target, a script."""
 
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from posixpath import basename, splitext
 from typing import NamedTuple
 
@@ -125,12 +126,12 @@ def _without_tox_fields(text: str) -> str:
 
 
 def _operands(words: Command) -> list[str]:
-    pairs = zip(words, words[1:], strict=False)
+    pairs = pairwise(words)
     return [word for before, word in pairs if not word.startswith("-") and before not in _VALUED]
 
 
 def _values(words: Command, *options: str) -> list[str]:
-    apart = [word for before, word in zip(words, words[1:], strict=False) if before in options]
+    apart = [word for before, word in pairwise(words) if before in options]
     return apart + [
         word.partition("=")[2] for word in words if word.startswith(tuple(f"{o}=" for o in options))
     ]
@@ -217,7 +218,9 @@ def _targets(tree: Tree, words: Command) -> list[Task]:
 def _tox(tree: Tree, words: Command) -> list[Task]:
     known = tox_environments(tree)
     names = ",".join(_values(words, "-e") + [word[2:] for word in words if word.startswith("-e")]).split(",")
-    return [Task(name, tree.folder, known[name]) for name in names if name in known]
+    factors = set(_values(words, "-f"))
+    chosen = [name for name in known if name in names or factors.intersection(name.split("-"))]
+    return [Task(name, tree.folder, known[name]) for name in chosen]
 
 
 def _shell_script(tree: Tree, path: str) -> list[Task]:

@@ -38,7 +38,8 @@ def suites(tree: Tree) -> list[Command]:
         return [*members, *(command for command in commands if "pytest" not in command)]
     # Python's tests are found from the root wherever they lie, so they alone don't make it a project.
     is_project = tree.has(*_PYTHON_MARKERS, *_PYTEST_CONFIGS, "conftest.py")
-    if commands and (is_project or commands != [_python(tree)]):
+    is_only_python = all({"python", "python3", "pytest"}.intersection(command) for command in commands)
+    if commands and (is_project or not is_only_python):
         return commands
     folders = tree.nested_projects()
     in_python = [folder for folder in folders if tree.at(folder).has(*_PYTHON_MARKERS)]

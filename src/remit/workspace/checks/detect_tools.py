@@ -46,6 +46,7 @@ TOOLS = {
     **{name: Tool("node", "", "--noEmit -b --build", "-w") for name in ("tsc", "vue-tsc", "tsgo")},
     "svelte-check": Tool("node"),
     "go vet": Tool("other", "./..."),
+    "golint": Tool("other", "./...", "-set_exit_status"),
     "staticcheck": Tool("other", "./..."),
     "golangci-lint run": Tool("other", "", "", "", "--max-issues-per-linter=0 --max-same-issues=0"),
     **dict.fromkeys(("gofmt", "gofumpt", "goimports"), _GOFMT),
@@ -72,7 +73,9 @@ GRADLE_TASKS = {
 # These list the files that they would change, and still exit with 0.
 FAILS_ON_OUTPUT = ("sh", "-c", '! "$0" "$@" 2>&1 | grep .')
 
-_NEVER = frozenset(("--fix", "--watch", "--exit-zero", "--exit-non-zero-on-fix"))
+_NEVER = frozenset(
+    ("--fix", "--watch", "--verbose", "--exit-zero", "--exit-non-zero-on-fix", "--exit-non-zero-on-format")
+)
 _REPORT_OPTIONS = ("--output-format", "--out-format", "--output-file", "--message-format", "--reporter")
 _NO_CHECK = frozenset(("--version", "-V", "--help", "-h", "--init", "--clean", "--print-config"))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from posixpath import relpath
 
 from remit.workspace.checks.detect_gates import configured, declared_gates, launcher
-from remit.workspace.checks.detect_hooks import hooks
+from remit.workspace.checks.detect_hooks import hooks, through_pre_commit
 from remit.workspace.checks.detect_shell import Call
 from remit.workspace.checks.detect_tasks import leaves, rules, scripts
 from remit.workspace.checks.detect_tools import GO_FORMATTERS, Use, use_of
@@ -31,7 +31,15 @@ _VALUED = frozenset(
     (
         *("--config", "--config-path", "--ignore-path", "--plugin", "--line-length", "--target-version"),
         *("--profile", "--settings-path", "--exclude", "--extend-exclude", "--force-exclude", "--skip"),
-        *("--print-width", "--tab-width", "--trailing-comma", "--end-of-line", "--log-level", "-local"),
+        *(
+            "--print-width",
+            "--tab-width",
+            "--trailing-comma",
+            "--end-of-line",
+            "--log-level",
+            "--parser",
+            "-local",
+        ),
     )
 )
 _STYLE_FLAGS = frozenset(
@@ -56,8 +64,7 @@ def formatters_for(project: Project, changed_paths: Sequence[str]) -> list[Comma
     tree = Tree(project)
     taken: set[tuple[bool, str]] = set()
     commands: list[Command] = []
-    uses = [(folder, use) for folder, use in _declared(tree) if use.name in _FORMATTERS]
-    for folder, use in sorted(uses, key=lambda each: each[1].name != "isort"):
+    for folder, use in sorted(_declared(tree), key=lambda each: each[1].name != "isort"):
         here, sorts = tree.at(folder), use.name == "isort"
         options, places = _options_and_places(use)
         selects = _selector(here, use, options, places)
@@ -67,28 +74,44 @@ def formatters_for(project: Project, changed_paths: Sequence[str]) -> list[Comma
         if paths and (start := launcher(here, use)):
             names = [f"./{relpath(f'/{path}', f'/{folder}')}" for path in paths]
             commands += [in_folder(folder, each) for each in _commands(here, use, start, options, names)]
+        elif paths and (start := _as_hook(tree, use)):
+            commands.append((*start, *(f"./{path}" for path in paths)))
     return commands
 
 
-def _declared(tree: Tree) -> Iterator[tuple[str, Use]]:
+def _declared(tree: Tree) -> list[tuple[str, Use]]:
     """What checks the format comes first, since that is the style that has to pass."""
-    gates = [each for gate in declared_gates(tree) for each in gate.uses]
-    yield from gates
     names = ("format", "fmt", "prettier", "format:write", "format:fix")
     tasks = [Call("", ("npm", "run", name)) for name in names if name in scripts(tree)]
     tasks += [
         Call("", (each, name)) for each in ("make", "just") for name in names if name in rules(tree, each)
     ]
-    known = {use.name for _, use in gates}
-    for step in leaves(tree, tasks):
-        if (use := use_of(step.words)) and use.name not in known and not step.folder.startswith(("/", "..")):
-            known.add(use.name)
-            yield step.folder, use
-    yield from (("", use) for use in configured(tree) if use.name not in known)
-    if "prettier" in tree.json("package.json") and "prettier" not in known:
-        yield "", Use("prettier", ())
-    if tree.has("go.mod", "go.work"):
-        yield "", Use("gofmt", ())
+    steps = [step for step in leaves(tree, tasks) if not step.folder.startswith(("/", ".."))]
+    sources = (
+        [each for gate in declared_gates(tree) for each in gate.uses],
+        [(step.folder, use) for step in steps if (use := use_of(step.words))],
+        [("", use) for use in configured(tree)],
+        [("", Use("prettier", ()))] if "prettier" in tree.json("package.json") else [],
+        [("", Use("gofmt", ()))] if tree.has("go.mod", "go.work") else [],
+    )
+    found: list[tuple[str, Use]] = []
+    for source in sources:
+        # What one formatter leaves out of its language, a later one must leave too.
+        served = {_language(use) for _, use in found}
+        found += [(at, use) for at, use in source if use.name in _FORMATTERS and _language(use) not in served]
+    return found
+
+
+def _language(use: Use) -> str:
+    return "imports" if use.name == "isort" else _FORMATTERS[use.name][1][0]
+
+
+def _as_hook(tree: Tree, use: Use) -> Command:
+    """Many a formatter is installed only in pre-commit's cache."""
+    declared = hooks(tree)
+    start = through_pre_commit(tree, declared)
+    ids = [hook.id for hook in declared if hook.tool == use.name]
+    return (*start, ids[0], "--files") if start and ids else ()
 
 
 def _options_and_places(use: Use) -> tuple[list[str], list[str]]:
@@ -116,11 +139,7 @@ def _selector(tree: Tree, use: Use, options: list[str], places: list[str]) -> Ca
     wanted = _pattern([place for place in places if not place.startswith("!")] or ["."])
     refused = [_pattern([place[1:]]) for place in places if place.startswith("!")]
     refused += _own_exclusions(tree, use, options)
-    of_hooks = [
-        hook.selector()
-        for hook in hooks(tree.at(""))
-        if (call := hook.call) and (other := use_of(call.words)) and other.name == use.name
-    ]
+    of_hooks = [hook.selector() for hook in hooks(tree.at("")) if hook.tool == use.name]
 
     def selects(path: str) -> bool:
         name = path.removeprefix(prefix)
@@ -143,6 +162,8 @@ def _pattern(places: list[str]) -> re.Pattern[str]:
     globs = []
     for place in places:
         place = re.sub(r"^\.(?:/|$)|/?\.\.\.$|/$", "", place)
+        place = re.sub(r"\[(\w+)\]", lambda found: f"{{{','.join(found[1])}}}", place)
+        place = re.sub(r"\?\((\w+)\)", r"{,\1}", place)
         tokens = re.split(r"(\*\*/|\*\*|[*?{},])" if "{" in place else r"(\*\*/|\*\*|[*?])", place)
         globs.append(
             "".join(parts.get(token) or re.escape(token) for token in tokens) + "(?:/|$)" * bool(place)
@@ -180,6 +201,7 @@ def _commands(
     tree: Tree, use: Use, start: Command, options: list[str], names: list[str]
 ) -> Iterator[Command]:
     groups: dict[Command, list[str]] = {}
+    command: Command
     for name in names:
         if use.name == "cargo fmt":
             command = (*_RUSTFMT, _edition(tree, name))

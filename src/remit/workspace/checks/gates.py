@@ -38,16 +38,17 @@ _HOOK = re.compile(r"- hook id: (.*)")
 _GRADLE_FORMAT = re.compile(r" {4,}(\S+/\S+\.\w+)$")
 # After these the list of findings is incomplete.
 _BROKEN = re.compile(
-    r"Traceback \(most recent|Oops! Something went wrong|.*INTERNAL ERROR|panic: |thread '.*panicked|FATAL ERROR"
-    r"|ruff failed|Killed$|Segmentation fault|.*errors prevented further checking|An (?:unexpected )?error has occ"
-    r"|(?:\S*sh|env|make): .*(?:not found|No such file)| *Diagnostics not shown|Executable .* not found"
-    r"|error: could not compile .*due to.*\bE\d{4}|Violations also present in"
+    r"Traceback \(most recent|Oops! Something went wrong|.*INTERNAL ERROR|panic: |thread '.*panicked"
+    r"|FATAL ERROR|ruff failed|Killed$|Segmentation fault|.*errors prevented further checking"
+    r"|An (?:unexpected )?error has occurred|(?:\S*sh|env|make): .*(?:not found|No such file)"
+    r"| *Diagnostics not shown|Executable .* not found|Violations also present in"
 )
 _ERROR_LIKE = re.compile(r"error|\bfail|fatal|cannot|could not|not found|too many", re.IGNORECASE)
 _SUMMARY = re.compile(
-    r"Found \d+|\d+ (?:errors?|problems?|files?|issues?)|✖ \d|All checks|error: could not compile|Errors +Files"
-    r"|npm (?:error|ERR!)|error Command failed|ERROR: command finished|Failed\b|Summary: |[>$] |.*\.{3}Failed$"
-    r"|g?make(?:\[\d+\])?: |(?:help|note|info|warning): |Success: |[-+@#*]|.*: (?:command|note:) |BUILD FAILED"
+    r"Found \d+|\d+ (?:errors?|problems?|files?|issues?)|✖ \d|All checks|error: could not compile"
+    r"|Errors +Files|npm (?:error|ERR!)|error Command failed|ERROR: command finished|Failed\b|Summary: "
+    r"|[>$] |.*\.{3}Failed$|g?make(?:\[\d+\])?: |(?:help|note|info|warning): |Success: |[-+@#*]"
+    r"|.*: (?:command|note:) |BUILD FAILED|cache (?:miss|hit|bypass)"
 )
 _POSITION = re.compile(
     r"(?<=\bline )\d+|(?<=\blines )\d+(?:-\d+)?|(?<=\w):\d+(?::\d+)?\b|\(\d+ ?[/>] ?\d+[^)]*\)"
@@ -127,7 +128,11 @@ def _read(lines: list[str]) -> Iterator[tuple[bool, str]]:
                 yield True, f"{match['path']}: {message}"
         elif _ROW.match(following):
             heading = line
-        elif line[:1].strip() and not _ARROW.match(following) and not re.match(r"\d+ ", line):
-            if _ERROR_LIKE.search(line) and not _SUMMARY.match(line):
-                yield False, re.sub(r"\d+(?:\.\d+)?", "N", line)
+        elif _is_other_error(line) and not _ARROW.match(following):
+            yield False, re.sub(r"\d+(?:\.\d+)?", "N", line)
         previous = line
+
+
+def _is_other_error(line: str) -> bool:
+    is_quoted_code = re.match(r" |\t|\d+ ", line)
+    return bool(_ERROR_LIKE.search(line)) and not is_quoted_code and not _SUMMARY.match(line)

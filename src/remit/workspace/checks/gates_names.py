@@ -35,7 +35,7 @@ def runs_tests(call: Call) -> bool:
 
 
 def is_inert(call: Call) -> bool:
-    return not call.words or call.words[0] in _INERT
+    return not call.words or call.words[0] in _INERT or call.words[-1] == "--version"
 
 
 def _parts(name: str) -> list[str]:

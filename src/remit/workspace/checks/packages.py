@@ -19,9 +19,9 @@ _SHARED = re.compile(
     r"|tsconfig.*\.json|.*\.gradle(?:\.kts)?|gradle\.properties|.*[.-]lock(?:\.\w+|file)?"
 )
 _PLAIN_FAN_OUT = re.compile(
-    r"(?:pnpm(?: run)? (?:-r|--recursive)|yarn workspaces(?: foreach)?)(?: (?:run|--parallel|--stream|--no-bail"
-    r"|--if-present|--all|-[Aptv]+))* (?P<name>\w[\w:-]*)|npm (?:run )?(?P<npm>\w[\w:-]*) (?:--workspaces|-ws)"
-    r"(?: --if-present)?"
+    r"(?:pnpm(?: (?:run|--color|--parallel|--stream))* (?:-r|--recursive)|yarn workspaces(?: foreach)?)"
+    r"(?: (?:run|--parallel|--stream|--no-bail|--if-present|--all|-[Aptv]+))* (?P<name>\w[\w:-]*)"
+    r"|npm (?:run )?(?P<npm>\w[\w:-]*) (?:--workspaces|-ws)(?: --if-present)?"
 )
 
 
@@ -41,7 +41,7 @@ class _Split(NamedTuple):
 
 
 def scope(project: Project, checks: Sequence[Command], changed_paths: Sequence[str]) -> Scope:
-    """`project` is the base. Only a changed package can have gained a dependency, and it is covered anyway."""
+    """`project` is the base: only a changed package can have gained a dependency, and it is covered."""
     whole = Scope(list(checks))
     if not changed_paths or any(_SHARED.fullmatch(basename(path)) for path in changed_paths):
         return whole
