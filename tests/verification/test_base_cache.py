@@ -9,6 +9,7 @@ import pytest
 
 from remit.jobs.verification.base_cache import Entry
 from remit.jobs.verification.verdict import Run
+from remit.ledger.log import Ledger
 from remit.workspace.checks.results import SuiteResult
 from tests.support.fake_secrets import token as fake_token
 from tests.support.model_server import ModelServer, call
@@ -164,3 +165,18 @@ def test_ten_at_once_wait_for_one_run_but_do_not_queue_behind_a_useless_one(
         list(map(step, threads))
 
     assert (len(calls), len(results)) == (count, 10)
+
+
+def test_a_check_event_of_an_earlier_release_opens(world):
+    world.commit(CALC)
+    old = [{"result": {"exit_code": 0}, "output": "", "started": True}]
+    with ModelServer([FIX_HALF, DONE]) as server:
+        job = world.submit(server, "--queue-only", *UNITTEST)
+        ledger = Ledger(world.remit_home / "remit.db")
+        facts = {"summary": "1 check passed", "on": "base", "tree": None}
+        ledger.append("check", facts, job=job, job_seq=ledger.last_job_seq(job) + 1, payload=old)
+        ledger.database.close()
+        world.remit("serve", "--worker", "--once", env=server.env())
+
+    assert world.status(job)["verification"] == "passed"
+    assert "tests on the base: 1 check passed" in world.remit("watch", job).stderr

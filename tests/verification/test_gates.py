@@ -49,6 +49,12 @@ def test_lint_alone_is_no_pass(world, files):
     assert "No test ran" in job.report
 
 
+def test_a_script_of_the_user_s_named_check_is_a_test(world):
+    world.commit(CALC | {"check": "#!/bin/sh\ngrep -q 'n / 2' calc.py\n"})
+
+    assert world.job([FIX_HALF, DONE], "--verify", "./check")["verification"] == "passed"
+
+
 def test_a_gate_that_breaks_down_on_both_sides_has_not_passed(world):
     world.commit(CALC | {"ruff.toml": "no-such-key = 1\n"})
     job = world.job([FIX_HALF, DONE], *UNITTEST, *RUFF, *ONCE)

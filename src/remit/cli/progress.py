@@ -76,11 +76,15 @@ class Progress:
 
     def _began(self, event: Event) -> None:
         facts = event.facts
-        text = (
-            "waiting for the model"
-            if facts["action"] == "model"
-            else describe_action(facts["action"], facts["arguments"])
-        )
+        match facts["action"]:
+            case "model":
+                text = "waiting for the model"
+            case "service":
+                text = f"starting {facts['arguments']['name']}"
+            case "forward":
+                text = f"lent port {facts['arguments']['port']}"
+            case action:
+                text = describe_action(action, facts["arguments"])
         if facts["initiator"] == "remit" and facts["action"] in ("read", "notify", "prepare"):
             return
         if facts["initiator"] == "user":

@@ -26,6 +26,7 @@ def digest(sources: Sources, *more: object) -> str:
         sorted(sources.supplied.items()),
         sources.limits,
         sources.ports,
+        sources.forwarded and sorted(sources.forwarded.ports),
         sources.snapshot.missing,
         [(str(path), _state(path)) for path in _toolchain(host)],
         more,

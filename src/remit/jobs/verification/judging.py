@@ -18,6 +18,8 @@ def judged(argv: Argv, before: Run, after: Run, changed: Collection[str]) -> Che
     is_lint = after.is_lint and not before.result.runners
     judgement = _of_lint(before, after) if is_lint else judge(before.result, after.result)
     judgement = _with_rewrites(judgement, before, after, changed)
+    if not after.started:
+        judgement = replace(judgement, why=f"The command could not start. {after.output.splitlines()[0]}")
     lacked = {(each.kind, each.name) for each in before.obstacles}
     still_lacked = [each for each in after.obstacles if (each.kind, each.name) in lacked]
     if not (after.is_held_up and (still_lacked or judgement.verification != "failed")):

@@ -1,7 +1,7 @@
 """What the project's own files say about its checks. Reading them runs nothing."""
 
+import re
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import islice
 
 from remit.jobs.order import Order
@@ -15,6 +15,7 @@ from remit.workspace.project import ProjectFiles
 from remit.workspace.repository import Commit
 
 _SAMPLED_FOLDERS = 8
+_OWN_CHECK = re.compile(r".*/check(?:\.\w+)?|check\.\w+")
 
 
 class Project:
@@ -24,6 +25,9 @@ class Project:
         self.whole = Scope(list(order.checks))
 
     def is_lint(self, argv: Argv) -> bool:
+        """A script named `check` that the user gave is there to run the tests, whatever else it does."""
+        if not self._order.checks_were_found and any(map(_OWN_CHECK.fullmatch, argv[:2])):
+            return False
         return kind_of(argv, self._files) == "lint"
 
     def scope(self, changed: Sequence[str]) -> Scope:
@@ -44,6 +48,5 @@ class Project:
             return formatters_for(self._files, paths)
         return [(*argv, *(f"./{path}" for path in paths)) for argv in self._order.formatters]
 
-    @cached_property
     def gates_left_out(self) -> tuple[str, ...]:
         return tuple(unavailable(self._files)) if self._order.checks_were_found else ()

@@ -37,6 +37,7 @@ class Verifier:
             in_sequence=not order.checks_were_found,
         )
         self._begun: Future[Base] | None = None
+        self._gates_left_out: tuple[str, ...] = ()
         # One at a time: two runs at once would slow each other into timeouts.
         self._pool = ThreadPoolExecutor(1)
 
@@ -61,6 +62,7 @@ class Verifier:
 
     def _begin(self, sources: Sources) -> Base:
         base = Base(self._stages, self._commit, sources, lambda: self._bench.dependency_key)
+        self._gates_left_out = self._project.gates_left_out()
         # In a monorepo the base runs what the branch does, which isn't known yet.
         if self._order.checks and not self._project.can_be_narrowed():
             base.runs(self._order.checks)
@@ -70,7 +72,7 @@ class Verifier:
         assert self._begun
         base, project = self._begun.result(), self._project
         verified = Verified(formatted(self._stages, sources, tree, project.formatters))
-        verified, tree = replace(verified, gates_left_out=project.gates_left_out), verified.formatted.tree
+        verified, tree = replace(verified, gates_left_out=self._gates_left_out), verified.formatted.tree
         if not self._order.checks:
             return verified
         changes = git_trees.between(self._stages.store, self._commit.tree, tree)
