@@ -58,6 +58,7 @@ class Agent:
                 transcript.tell(result)
             calls = ()
         while True:
+            self._tools.foresee(calls)
             for call in calls:
                 self._answer(call)
             transcript.take_follow_ups()

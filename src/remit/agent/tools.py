@@ -4,12 +4,14 @@ import os
 import posixpath
 import re
 import shlex
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from remit.agent import editing, excerpts, sources
+from remit.agent.extension import Extension
 from remit.core import text_files
 from remit.core.conversation import ToolCall, ToolResult
 from remit.core.effects import (
@@ -32,6 +34,7 @@ from remit.workspace.tree import Tree
 
 _DEFAULT_SECONDS, _BACKGROUND_SECONDS, _MAX_SECONDS = 120, 1800, 3600
 _MAX_MATCH_CHARS = 300
+Arguments = TypeVar("Arguments", bound=Struct)
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 _LIMITS = {
     "timeout": "it ran past its timeout",
@@ -71,7 +74,9 @@ class Run(Struct, forbid_unknown_fields=True):
 
 
 class Tools:
-    def __init__(self, gate: Gate, transcript: Transcript, tree: Tree, git: Place) -> None:
+    def __init__(
+        self, gate: Gate, transcript: Transcript, tree: Tree, git: Place, extensions: Sequence[Extension] = ()
+    ) -> None:
         self._gate, self._transcript, self._tree, self._git = gate, transcript, tree, git
         self._redactor = gate.record.redactor
         self.changed_files = False  # whether the last call did
@@ -85,16 +90,25 @@ class Tools:
             "write": (Write, self._write),
             "run": (Run, self._run),
         }
+        self._extensions = extensions
+        self._added = {spec.name: each for each in extensions for spec in each.specs}
+
+    def foresee(self, calls: Sequence[ToolCall]) -> None:
+        for each in self._extensions:
+            each.foresee(calls)
 
     def answer(self, call: ToolCall) -> ToolResult:
         self.changed_files, self.sources = False, []
         try:
+            if extension := self._added.get(call.name):
+                text, sources = extension.answer(call)
+                self.sources = list(sources)
+                return ToolResult(call.id, text)
             if call.name not in self._table:
-                raise ToolError(
-                    f"There is no tool {call.name[:80]!r}. The tools are {', '.join(self._table)}."
-                )
+                names = ", ".join([*self._table, *self._added])
+                raise ToolError(f"There is no tool {call.name[:80]!r}. The tools are {names}.")
             kind, tool = self._table[call.name]
-            return ToolResult(call.id, tool(_parse(call, kind)))
+            return ToolResult(call.id, tool(parse(call, kind)))
         except ToolError as error:
             return ToolResult(call.id, str(error), is_error=True)
 
@@ -235,7 +249,7 @@ class Tools:
         return path or "."
 
 
-def _parse(call: ToolCall, kind: type[Struct]) -> Struct:
+def parse(call: ToolCall, kind: type[Arguments]) -> Arguments:
     try:
         return msgspec.json.decode(call.arguments or "{}", type=kind, strict=False)
     except msgspec.ValidationError as error:

@@ -5,17 +5,17 @@ from collections.abc import Callable
 
 import msgspec
 
-from remit.agent import prompts
-from remit.agent.loop import Agent, given_up
-from remit.agent.tools import Tools
+from remit.agent.extension import Quoted
+from remit.agent.loop import given_up
 from remit.chat.desk import Desk
 from remit.chat.events import Answered, Called, Said, View, Writing
 from remit.core.conversation import Message, Reply, ToolCall, ToolResult, UserText
 from remit.core.sources import Source
 from remit.gate.model_line import ModelLine
 from remit.gate.transcript import Transcript
+from remit.jobs.equipment import Equipment
+from remit.jobs.opening import first_message
 from remit.ledger.jobs import find_owner
-from remit.workspace.git_answers import GitAnswers
 
 
 class Conversation:
@@ -30,14 +30,11 @@ class Conversation:
         transcript.listener = self._show
         on_text = (lambda text: view.show(Writing(text))) if view.streams else None
         self._line = ModelLine(transcript, desk.terms, chat.budget_usd, chat.spent_usd, on_text)
-        self.agent = Agent(
-            transcript,
-            self._line,
-            Tools(desk.gate, transcript, desk.tree, GitAnswers(desk.store, desk.tree)),
-            prompts.tools(desk.is_read_only),
-            desk.max_steps,
-            keep_step,
-            prompts.CHAT_SYSTEM,
+        self._equipment = Equipment(
+            chat.workspace, desk.order, transcript, edits=not desk.is_read_only, is_chat=True
+        )
+        self.agent = self._equipment.agent(
+            self._line, desk.gate, desk.tree, desk.store, desk.max_steps, keep_step
         )
 
     def close(self) -> None:
@@ -60,11 +57,8 @@ class Conversation:
         parts = [*(f"[{note}]" for note in notes), words]
         if self.has_begun:
             return UserText("\n\n".join(parts)), [Source("follow-up")]
-        about, sources = self._desk.about(self.transcript)
-        return UserText("\n\n".join([about, *parts[:-1], f"The user says:\n{words}"])), [
-            Source("task"),
-            *sources,
-        ]
+        task = "\n\n".join([*parts[:-1], f"The user says:\n{words}"])
+        return first_message(Quoted(*self._desk.about(self.transcript)), self._equipment.sections(), task)
 
     def note(self, text: str) -> None:
         self.transcript.tell(UserText(f"[{text}]"), "note")

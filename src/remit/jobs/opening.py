@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from remit.agent import prompts
+from remit.agent.extension import Quoted
 from remit.core.conversation import UserText
 from remit.core.sources import Source
 from remit.gate.transcript import Transcript
@@ -18,10 +19,18 @@ class Notes(NamedTuple):
     text: str
 
 
-def opening(task: str, base: Commit, order: Order, transcript: Transcript) -> tuple[UserText, list[Source]]:
+def opening(
+    task: str, base: Commit, order: Order, transcript: Transcript, sections: Sequence[Quoted] = ()
+) -> tuple[UserText, list[Source]]:
     notes = Notes(base.followed(NOTES), base.read(NOTES))
     about, sources = about_project(base.files, notes, order, transcript, runs_checks=not order.read_only)
-    return UserText(f"{about}\n\n{prompts.task(task, read_only=order.read_only)}"), [Source("task"), *sources]
+    return first_message(Quoted(about, sources), sections, prompts.task(task, read_only=order.read_only))
+
+
+def first_message(about: Quoted, sections: Sequence[Quoted], task: str) -> tuple[UserText, list[Source]]:
+    parts = [about, *sections]
+    sources = [source for part in parts for source in part.sources]
+    return UserText("\n\n".join([*(part.text for part in parts), task])), [Source("task"), *sources]
 
 
 def about_project(

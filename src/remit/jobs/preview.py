@@ -3,7 +3,6 @@
 from contextlib import ExitStack, closing
 from typing import NamedTuple, NoReturn
 
-from remit.agent import prompts
 from remit.agent.context import Context
 from remit.core.home import cache_dir
 from remit.core.sources import Source
@@ -11,6 +10,7 @@ from remit.gate.model_call import ModelCaller
 from remit.gate.record import Record
 from remit.gate.transcript import Transcript
 from remit.jobs import exclusions
+from remit.jobs.equipment import Equipment
 from remit.jobs.opening import opening
 from remit.jobs.request import Request
 from remit.jobs.settings import load_settings
@@ -52,8 +52,10 @@ def preview(ledger: Ledger, request: Request) -> Preview:
                 closing(exclusions.withheld(excluded, site, snapshot, site.base.oid))
             )
         transcript = Transcript(record, 1, withheld)
-        message, sources = opening(submitted.redact(request.task), site.base, order, transcript)
-        context = Context(prompts.SYSTEM, prompts.tools(order.read_only), [transcript.cleared(message)])
+        equipment = Equipment(str(submission.repository.root), order, transcript, edits=not order.read_only)
+        task = submitted.redact(request.task)
+        message, sources = opening(task, site.base, order, transcript, equipment.sections())
+        context = Context(equipment.system, equipment.specs, [transcript.cleared(message)])
     context.advance()
     price, budget = price_for(model, settings.prices, cache_dir()), submission.budget * (1 / order.candidates)
     with closing(ModelCaller(model, None, price, budget, 0.0, _NoAttempts())) as caller:

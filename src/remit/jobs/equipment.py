@@ -1,0 +1,52 @@
+"""Puts an agent together with its extensions, in the same way for a job, a chat and a preview."""
+
+from collections.abc import Callable
+
+from remit.agent import prompts
+from remit.agent.extension import Extension, Quoted
+from remit.agent.loop import Agent
+from remit.agent.tools import Tools
+from remit.gate.gate import Gate
+from remit.gate.model_line import ModelLine
+from remit.gate.transcript import Transcript
+from remit.jobs.order import Order
+from remit.workspace.git_answers import GitAnswers
+from remit.workspace.store import Store
+from remit.workspace.tree import Tree
+
+
+class Equipment:
+    def __init__(
+        self, workspace: str, order: Order, transcript: Transcript, *, edits: bool, is_chat: bool = False
+    ) -> None:
+        """`edits` is whether the agent may change files."""
+        self._transcript = transcript
+        self._extensions = _extensions(workspace, order, transcript)
+        self.system = prompts.CHAT_SYSTEM if is_chat else prompts.SYSTEM
+        self.specs = prompts.tools(not edits) + tuple(
+            spec for each in self._extensions for spec in each.specs
+        )
+
+    def sections(self) -> list[Quoted]:
+        """What the extensions add to the first message."""
+        return [section for each in self._extensions if (section := each.section())]
+
+    def agent(
+        self,
+        model: ModelLine,
+        gate: Gate,
+        tree: Tree,
+        store: Store,
+        max_steps: int,
+        keep_step: Callable[[bool], None],
+    ) -> Agent:
+        for each in self._extensions:
+            each.begin(gate, tree)
+        tools = Tools(gate, self._transcript, tree, GitAnswers(store, tree), self._extensions)
+        return Agent(self._transcript, model, tools, self.specs, max_steps, keep_step, self.system)
+
+
+def _extensions(workspace: str, order: Order, transcript: Transcript) -> list[Extension]:
+    """Each is imported only where it applies."""
+    found: list[Extension] = []
+    return found
