@@ -28,9 +28,13 @@ _MAY_ACT = _set(
 _READS = _set(
     "get list read retrieve fetch show find search check view return query describe download inspect preview"
 )
-_COPIED_FROM_A_SIBLING = _set("create add")  # as the summary of a list at the same path
+# These also start the id of a read (`ExecInspect`), or a summary copied from the write at the same path.
+_MISLEADING = _set("create add exec")
+_FOREIGN = _set("del")  # inside an id, it is more often Spanish or Italian
+_ARTICLES = _set("a an the all this")
 _FILLERS = _set("bulk batch mass force hard soft permanently do post put patch admin api")
 _HARMLESS_TO_RESET = _set("password passwords off")
+_VERBS = _DESTROYS | _MAY_DESTROY | _ACTS | _MAY_ACT | _READS
 _TWO_WORDS = re.compile(r"\b(log|sign|shut) (in|out|off|down)\b")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 
@@ -39,29 +43,51 @@ def http_category(method: str, path: str, operation_id: str = "", summary: str =
     """Words can only make a category stricter than its method's."""
     if method == "DELETE":
         return Category.DESTRUCTIVE
-    segments = [found for each in _PLACEHOLDER.sub("", path).split("/") if (found := _words(_stem(each)))]
-    last = segments[-1] if segments else []
-    named, told = _words(operation_id), _words(summary)
-    leading = {_verb(named), _verb(told)}
-    ends = {_verb(last), *last[-1:]}
-    is_read = method in SAFE_METHODS
-    says_read = bool(leading & _READS) or (is_read and not _READS.isdisjoint(named))
-    # A read of `/delete-requests` only lists them, but `/delete` deletes whatever its summary says.
-    if is_read and says_read:
-        if "preview" in leading:
+    wording = _Wording(path, operation_id, summary)
+    if method in SAFE_METHODS:
+        return wording.of_a_read()
+    return Category.DESTRUCTIVE if wording.destroys_as_a_write() else Category.NETWORK
+
+
+class _Wording:
+    def __init__(self, path: str, operation_id: str, summary: str) -> None:
+        segments = [found for each in _PLACEHOLDER.sub("", path).split("/") if (found := _words(_stem(each)))]
+        self._last = segments[-1] if segments else []
+        self._ends = {_first(self._last), *self._last[-1:]}
+        self._whole_segments = {each[0] for each in segments if len(each) == 1}
+        # Generators append the method, as in `cancelUsingGET`, which says nothing.
+        self._named = _words(re.sub(r"(?:UsingGET(?:_\d+)?|_get)$", "", operation_id))
+        self._told = _words(summary)
+        self._leading = {_first(self._named), _verb(self._told)}
+
+    def destroys_as_a_write(self) -> bool:
+        plain = self._whole_segments | self._ends | self._leading
+        if self._leading & _READS:
+            return self._destroys(plain, self._leading)
+        return self._destroys(plain | set(self._named) - _FOREIGN, self._leading | self._ends)
+
+    def of_a_read(self) -> Category:
+        if "preview" in self._leading:
             return Category.READ_ONLY
-        plain = set(last if len(last) == 1 else ()) | (leading - _COPIED_FROM_A_SIBLING)
-    else:
-        plain = {each[0] for each in segments if len(each) == 1} | ends | leading
-        plain |= set(() if says_read else named)
-    doubtful = leading | (set() if says_read else ends)
-    if plain & _DESTROYS or (doubtful & _MAY_DESTROY and _HARMLESS_TO_RESET.isdisjoint(last + named + told)):
-        return Category.DESTRUCTIVE
-    if not is_read or plain & _ACTS:
-        return Category.NETWORK
-    if not says_read and len(last) == 1 and last[0] in _MAY_ACT | _MAY_DESTROY and not path.endswith("}"):
-        return Category.NETWORK
-    return Category.READ_ONLY
+        # An id that only says `get` may have been made from the method.
+        surely_reads = _verb(self._told) in _READS or not (_READS - {"get"}).isdisjoint(self._named)
+        alone = set(self._last if len(self._last) == 1 else ())
+        # `/delete-requests` may only list them, but `/delete` deletes whatever its summary says.
+        plain = alone | (self._leading - _MISLEADING if surely_reads else self._leading | self._ends)
+        doubtful = set() if surely_reads else alone
+        if not surely_reads and "get" not in self._named:
+            plain |= self._whole_segments | set(self._named) - _FOREIGN
+        if len(self._told) > 1 and self._told[1] in _ARTICLES:  # `Cancel an order`, but not `Import errors`
+            doubtful |= {_verb(self._told)}
+        if self._destroys(plain, doubtful):
+            return Category.DESTRUCTIVE
+        return (
+            Category.NETWORK if plain & _ACTS or doubtful & (_MAY_ACT | _MAY_DESTROY) else Category.READ_ONLY
+        )
+
+    def _destroys(self, plain: set[str], doubtful: set[str]) -> bool:
+        is_harmless = not _HARMLESS_TO_RESET.isdisjoint(self._last + self._named + self._told)
+        return bool(plain & _DESTROYS or (doubtful & _MAY_DESTROY and not is_harmless))
 
 
 def _stem(segment: str) -> str:
@@ -72,10 +98,11 @@ def _words(text: str) -> list[str]:
     return _TWO_WORDS.sub(r"\1\2", " ".join(words(text))).split()
 
 
-def _verb(phrase: list[str]) -> str:
-    """The first word that counts, with `deletes` as `delete`."""
-    first = next((word for word in phrase if word not in _FILLERS), "")
-    return first[:-1] if first.endswith("s") and first[:-1] in _THIRD_PERSON else first
+def _first(phrase: list[str]) -> str:
+    return next((word for word in phrase if word not in _FILLERS), "")
 
 
-_THIRD_PERSON = _DESTROYS | _READS | _ACTS
+def _verb(sentence: list[str]) -> str:
+    """With `Deletes` as `delete`."""
+    first = _first(sentence)
+    return first[:-1] if first.endswith("s") and first[:-1] in _VERBS else first

@@ -66,7 +66,7 @@ class Store:
                 yield
                 return
             with connection:
-                connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                self._rows("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield
 
     def apps(self) -> list[App]:
@@ -107,12 +107,12 @@ class Store:
         with self.transaction():
             content = b"\n".join([*(data for _, _, data in lines), b""])
             write_whole(local_folder(self.root, _FOLDER) / file, content, durable=True)
-            [(number,)] = self._rows(
+            self._rows(
                 "INSERT INTO apps (workspace, name, record, file) VALUES (?, ?, ?, ?) "
-                "ON CONFLICT (workspace, name) DO UPDATE SET record = excluded.record, file = excluded.file "
-                "RETURNING id",
+                "ON CONFLICT (workspace, name) DO UPDATE SET record = excluded.record, file = excluded.file",
                 *(self._workspace, app.name, msgspec.json.encode(app), file),
             )
+            [(number,)] = self._rows(f"SELECT {_APP}", self._workspace, app.name)
             self._rows("DELETE FROM lines WHERE app = ?", number)
             self._connect().executemany(f"INSERT INTO lines VALUES ({number:d}, ?, ?, ?, ?, ?)", places)
 

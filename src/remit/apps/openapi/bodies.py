@@ -6,7 +6,7 @@ from typing import Literal
 
 from remit.apps.http_binding import Body, Field
 from remit.apps.openapi.document import Document, Object, as_object, as_text, is_true
-from remit.apps.openapi.parameters import Declared, described, inline_schema, style_of
+from remit.apps.openapi.parameters import Declared, described, style_of
 from remit.apps.openapi.schemas import Schemas
 from remit.apps.tool import Schema
 
@@ -50,7 +50,7 @@ def swagger_body(
 def _swagger_form(schemas: Schemas, form: list[Declared], offered: list[str]) -> tuple[Body, Schema]:
     properties, encodings = {}, {}
     for name, _, fields, file in form:
-        source = fields.get("schema") or inline_schema(fields)
+        source = fields.get("schema") or fields
         properties[name] = described(schemas.convert(source, file), fields)
         if _is_file(schemas, source, file):
             encodings[name] = Field(is_file=True)

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from remit.apps.openapi.document import Document
 from remit.apps.openapi.parsing import BadDocument
-from remit.apps.openapi.sources import Denied, Folder, Site
+from remit.apps.openapi.sources import DOCUMENT_ENDINGS, Denied, Folder, Site
 
 _FILES = ("openapi.json", "openapi.yaml", "openapi.yml", "swagger.json", "swagger.yaml", "swagger.yml")
 _PLACES = (
@@ -49,7 +49,7 @@ def at_address(site: Site, url: str) -> Document:
     try:
         return Document(site, url)
     except BadDocument as error:
-        if parts.query or parts.path.lower().endswith((".json", ".yaml", ".yml", ".html")):
+        if parts.query or parts.path.lower().endswith((*DOCUMENT_ENDINGS, ".html")):
             raise
         failures = [error]
     for place in _PLACES:

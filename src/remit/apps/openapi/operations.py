@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
+import msgspec
+
 from remit.apps.categories import http_category
 from remit.apps.http_binding import BODY, HttpBinding
 from remit.apps.openapi import bodies, parameters
@@ -14,11 +16,13 @@ from remit.apps.openapi.schemas import Schemas, shortened
 from remit.apps.openapi.security import requirements
 from remit.apps.openapi.servers import base_path, main_server, server_among
 from remit.apps.tool import Provenance, Schema, Tool
+from remit.core.errors import RemitError
 from remit.core.terminal import one_line
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _LONGEST_DESCRIPTION = 2000
 _LONGEST_PATH = 2000
+_MAX_BYTES = 64 << 20
 _MARKUP = re.compile(r"</?(?:p|a|br|b|i|em|strong|code|ul|ol|li|div|span)(?: [^<>]*)?/?>")
 _SENTENCE_END = re.compile(r"(?<=[a-z)`]{2}\.)\s|\n\s*\n")
 
@@ -40,6 +44,7 @@ class Operations:
         given = base_path(urlsplit(base_url).path)
         replaced = given or (base_url and self._server.is_whole and self._server.origin != origin)
         self._base_path = given if replaced else self._server.path
+        self._bytes = 0
         self.skipped: list[str] = []
         self._notes: dict[str, None] = {}
 
@@ -61,9 +66,16 @@ class Operations:
             for method, operation in item.items():
                 if method.lower() in _METHODS:
                     try:
-                        yield self._tool(method.upper(), path, item, operation, file)
+                        yield self._counted(self._tool(method.upper(), path, item, operation, file))
                     except BadDocument as error:
                         self.skipped.append(f"{method.upper()} {one_line(path)}: {error.message}")
+
+    def _counted(self, tool: Tool) -> Tool:
+        """References can make a small document stand for a huge one."""
+        self._bytes += len(msgspec.json.encode(tool))
+        if self._bytes > _MAX_BYTES:
+            raise RemitError(f"The tools of {self._document.location} would take over {_MAX_BYTES >> 20} MB.")
+        return tool
 
     def _tool(self, method: str, written_path: str, item: Object, value: object, item_file: str) -> Tool:
         if not isinstance(value, dict):

@@ -78,11 +78,6 @@ def arguments(
     return found
 
 
-def inline_schema(fields: Object) -> Object:
-    """Swagger writes a parameter's schema among its other fields."""
-    return {key: value for key, value in fields.items() if key != "required"}
-
-
 def style_of(fields: Object, location: Location, *, is_swagger: bool) -> tuple[Style, bool]:
     """The style, and whether to explode."""
     usual = _STYLES[location][0]
@@ -112,7 +107,7 @@ def _argument(schemas: Schemas, parameter: Declared, argument: str) -> Argument:
     location = cast(Location, parameter.location)
     media_type, media = next(iter(as_object(fields.get("content")).items()), ("", fields))
     is_inline = not media_type and "schema" not in fields
-    source = inline_schema(fields) if is_inline else as_object(media).get("schema")
+    source = fields if is_inline else as_object(media).get("schema")  # Swagger has it among the fields
     style, explode = style_of(fields, location, is_swagger=is_inline or "collectionFormat" in fields)
     reserved = location == "query" and is_true(fields.get("allowReserved"))
     return Argument(

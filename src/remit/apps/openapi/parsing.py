@@ -10,6 +10,8 @@ from remit.core.terminal import one_line
 from remit.effects.bounded import in_child
 
 _ALIASED_VALUES = 1_000_000
+_ALIASED_BYTES = 16 << 20
+_EXPANDS = "has YAML aliases that expand too far"
 _YAML_SECONDS = 60
 _TOO_DEEP = "is nested too deeply"
 _MARKUP = re.compile(r"\s*<(?!<)")
@@ -62,9 +64,11 @@ def _yaml(text: str, label: str) -> Any:
         except yaml_rs.YAMLDecodeError as error:
             return msgspec.json.encode((None, _problem(str(error))))
         try:
-            return msgspec.json.encode((_plain(value) if "<<" in text else value, ""))
+            encoded = msgspec.json.encode((_plain(value) if "<<" in text else value, ""))
         except TypeError:
-            return msgspec.json.encode((_plain(value), ""))
+            encoded = msgspec.json.encode((_plain(value), ""))
+        fits = len(encoded) < _ALIASED_BYTES + 4 * len(text)
+        return encoded if fits else msgspec.json.encode((None, _EXPANDS))
 
     result = in_child(as_json, extra_memory=(192 << 20) + 40 * len(text), seconds=_YAML_SECONDS)
     if result is None:
@@ -79,7 +83,7 @@ def _problem(message: str) -> str:
     """Without the lines that the parser quotes, which may be anything."""
     lines = message.splitlines()
     if "alias" in lines[-1] and "limit" in lines[-1]:
-        return "has YAML aliases that expand too far"
+        return _EXPANDS
     if "recursion limit" in lines[-1]:
         return _TOO_DEEP
     place = re.search(r" at line \d+, column \d+", lines[0])

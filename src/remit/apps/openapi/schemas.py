@@ -3,12 +3,15 @@
 A keyword is kept only if its value is valid. What is dropped can only make a schema take more.
 """
 
+import hashlib
 import re
 import warnings
 from collections.abc import Iterator
 from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
+
+import msgspec
 
 from remit.apps.openapi.document import Document, Object, as_list, as_object, as_text, is_true
 from remit.apps.openapi.parsing import BadDocument
@@ -18,6 +21,8 @@ from remit.apps.tool import Schema
 MAX_DEPTH = 64
 _LONGEST_DESCRIPTION = 600
 _MOST_PARTS = 200
+_LARGE_BYTES = 1024
+_DATA_DEPTH = 8
 _TYPES = {name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")} | {
     **dict.fromkeys(("int", "long"), "integer"),
     **dict.fromkeys(("float", "double"), "number"),
@@ -42,14 +47,21 @@ class Schemas:
         self._document, self._shared = document, shared
         self._names: dict[tuple[str, str], str] = {}
         self._pending: list[tuple[str, Any, str]] = []
+        self._converted: dict[int, tuple[Schema, object]] = {}
         self.problems: dict[str, None] = {}
 
     def convert(self, value: object, base: str) -> Schema:
-        schema = self._schema(value, base, 0)
-        while self._pending:  # not by recursion, since a chain of references can be of any length
-            name, target, file = self._pending.pop()
-            self._shared[name] = self._schema(target, file, 0)
-        return schema
+        """A large schema is shared too, since many operations may use one parameter or body."""
+        if id(value) not in self._converted:
+            schema = self._schema(value, base, 0)
+            while self._pending:  # not by recursion, since a chain of references can be of any length
+                name, target, file = self._pending.pop()
+                self._shared[name] = self._schema(target, file, 0)
+            if len(encoded := msgspec.json.encode(schema)) > _LARGE_BYTES:
+                name = f"schema-{hashlib.sha256(encoded).hexdigest()[:16]}"
+                self._shared[name], schema = schema, {"$ref": DEFS + name}
+            self._converted[id(value)] = schema, value  # which keeps its id from being used again
+        return self._converted[id(value)][0]
 
     def parts(self, value: object, base: str) -> Iterator[tuple[Object, str]]:
         """A schema as the document has it, and all that it includes for the same value."""
@@ -62,7 +74,7 @@ class Schemas:
             yield part, file
             for keyword in ("allOf", "anyOf", "oneOf"):
                 if keyword in part:
-                    pending += [(each, file) for each in as_list(part[keyword])]
+                    pending += [(each, file) for each in as_list(part[keyword])[:_MOST_PARTS]]
             if isinstance(reference := part.get("$ref"), str):
                 try:
                     pending.append(self._document.target(reference, file)[:2])
@@ -164,7 +176,7 @@ def _add_list(schema: Schema, keyword: str, listed: list[Schema]) -> None:
 
 def _is_valid(keyword: str, value: object) -> bool:
     if keyword == "enum":
-        return isinstance(value, list) and bool(value)
+        return isinstance(value, list) and bool(value) and _is_shallow(value)
     if keyword in _TEXTS:
         return isinstance(value, str)
     if keyword in _FLAGS:
@@ -177,7 +189,14 @@ def _is_valid(keyword: str, value: object) -> bool:
         )
     if keyword == "pattern":
         return isinstance(value, str) and _is_pattern(value)
-    return keyword in ("const", "default")
+    return keyword in ("const", "default") and _is_shallow(value)
+
+
+def _is_shallow(value: object, levels: int = _DATA_DEPTH) -> bool:
+    if not isinstance(value, dict | list):
+        return True
+    inner = value.values() if isinstance(value, dict) else value
+    return levels > 0 and all(_is_shallow(each, levels - 1) for each in inner)
 
 
 @cache
@@ -200,6 +219,8 @@ def _in_todays_terms(schema: Schema, value: Object) -> Schema:
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if bound in schema and value.get(flag) is True:
             schema[flag] = schema.pop(bound)
+    if len(schema.get("patternProperties", ())) < len(as_object(value.get("patternProperties"))):
+        schema.pop("additionalProperties", None)
     if "enum" in schema:
         _mend_enum(schema)
     if not (is_true(value.get("nullable")) or is_true(value.get("x-nullable"))):

@@ -19,6 +19,7 @@ from remit.ledger.log import Ledger
 from remit.secrets.files import is_secret_path
 
 MAX_BYTES = MAX_RESPONSE_BYTES
+DOCUMENT_ENDINGS = (".json", ".yaml", ".yml")
 SECONDS_EACH = 30.0
 _SECONDS_IN_ALL = 120.0
 _REDIRECTS = 5
@@ -81,7 +82,8 @@ class Site:
             url = ""
         if origin_of(url) != self._origin:
             raise BadDocument("it is outside the document's origin")
-        if http_category("GET", unquote(urlsplit(url).path)) is not Category.READ_ONLY:
+        path = unquote(urlsplit(url).path)
+        if not path.endswith(DOCUMENT_ENDINGS) and http_category("GET", path) is not Category.READ_ONLY:
             raise BadDocument("fetching it might change something in the app")
         return url
 
@@ -97,11 +99,10 @@ class Site:
                 raise BadDocument(f"{location} answered HTTP {reply.status}.")
             try:
                 url = self.locate(url, reply.headers["location"])
-            except BadDocument as error:
-                elsewhere = origin_of(reply.headers["location"]) or "another address"
+            except BadDocument:
                 raise BadDocument(
-                    f"{location} redirects to {elsewhere}, and {error.message}.",
-                    "If the document is there, give that address.",
+                    f"{location} redirects to {one_line(reply.headers['location'].partition('?')[0])}.",
+                    "If the document is there, give that address. If it is a login page, add --auth-header.",
                 ) from None
         raise BadDocument(f"{location} redirects more than {_REDIRECTS} times.")
 
