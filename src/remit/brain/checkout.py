@@ -6,21 +6,14 @@ from pathlib import Path
 from remit.brain.graph import Graph
 from remit.brain.indexing import Progress, refusal
 from remit.brain.languages.table import language_of
-from remit.brain.listing import count_ignored, list_files
+from remit.brain.listing import list_files
 from remit.core.errors import UsageError
 from remit.effects.git import Git
-from remit.effects.local_folder import NAME, local_folder
-
-_FOLDER = "brain"
+from remit.effects.local_folder import local_folder
 
 
 def open_graph(root: Path, progress: Progress | None = None) -> Graph:
-    folder = local_folder(root, _FOLDER)
-    return Graph(folder / "graph.db", root, list_files(root, folder / "git"), progress=progress)
-
-
-def ignored(root: Path) -> int:
-    return count_ignored(root, root / NAME / _FOLDER / "git")
+    return Graph(local_folder(root, "brain") / "graph.db", root, list_files(root), progress=progress)
 
 
 def committed_versions(graph: Graph, base: str = "HEAD") -> dict[str, bytes | None]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from remit.brain.entries import Role, is_name
-from remit.brain.facts import CALLS, HOLDERS, SHARED, TYPES, USES, WHOLE, Reference
+from remit.brain.facts import CALLS, HOLDERS, INHERITS, SHARED, TYPES, USES, WHOLE, Reference
 from remit.brain.resolve import DEFINED, Resolver, Value
 from remit.brain.view import View
 
@@ -97,14 +97,24 @@ class Edges:
         edges, rules = list(resolved.get(target, ())), self.view.rules(target.path)
         container = self.container(target)
         if container and name in rules.constructors:
-            return edges + [
-                edge._replace(target=target) for edge in self.into(container) if edge.kind == CALLS
-            ]
+            return edges + [edge._replace(target=target) for edge in self._creations(container, name)]
         guesses = [edge for edge in unknown if self.view.rules(edge.source.path) is rules]
         guesses = guesses if by_name and self._is_reachable(target) else []
         for overridden in self._overridden(container, name):
             guesses += resolved.get(overridden, ())
         return edges + [edge._replace(target=target, is_guess=True) for edge in guesses]
+
+    def _creations(self, made: Value, constructor: str) -> Iterator[Edge]:
+        """The calls of a class, and of its subclasses that inherit the constructor."""
+        classes = [made]
+        for each in classes:
+            for edge in self.into(each) if self.resolver.definition(each).name != constructor else ():
+                if edge.kind == CALLS:
+                    yield edge
+                elif edge.kind == INHERITS and edge.source.what != FILE and edge.source not in classes:
+                    body = self.resolver.definition(edge.source).body
+                    if constructor not in self.view.facts(edge.source.path).scopes[body].names:
+                        classes.append(edge.source)
 
     def _overridden(self, container: Value | None, name: str) -> Iterator[Value]:
         if container and (definition := self.resolver.definition(container)).kind in TYPES:

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from remit.brain.rules import upwards
 from remit.effects.git import Git
 
 # Installed code, even where nothing ignores it. A tracked file counts wherever it is.
@@ -10,26 +11,28 @@ _INSTALLED = ("node_modules/", "site-packages/", ".venv/", "__pycache__/", ".rem
 _RULES = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in _INSTALLED))
 
 
-def list_files(root: Path, scratch: Path) -> list[str]:
-    """`scratch` takes an empty git directory, if `root` is no repository."""
-    paths = _git(root, scratch).fields("ls-files", "-z", "--cached", "--others", *_RULES)
+def list_files(root: Path) -> list[str]:
+    paths = _ls_files(root, "--cached", "--others")
     if not os.path.lexists(root / ".git"):  # it may be a folder of repositories
         for inner in [path for path in paths if path.endswith("/")]:
-            paths += [inner + path for path in list_files(root / inner, scratch)]
+            paths += [inner + path for path in list_files(root / inner)]
     return paths
 
 
-def count_ignored(root: Path, scratch: Path) -> int:
+def count_ignored(root: Path) -> int:
     """An ignored folder counts once."""
-    paths = _git(root, scratch).fields("ls-files", "-z", "--others", "--ignored", "--directory", *_RULES)
-    return sum(not path.startswith(".remit/") for path in paths)
+    paths = {path.rstrip("/") for path in _ls_files(root, "--others", "--ignored", "--directory")} | {
+        ".remit"
+    }
+    return sum(paths.isdisjoint(upwards(path.rpartition("/")[0])) for path in paths) - 1
 
 
-def _git(root: Path, scratch: Path) -> Git:
-    git = Git.of_user(root)
+def _ls_files(root: Path, *options: str) -> list[str]:
+    git, command = Git.of_user(root), ("ls-files", "-z", *options, *_RULES)
     if os.path.lexists(root / ".git"):
-        return git
-    from remit.effects.files import remove
+        return git.fields(*command)
+    from tempfile import TemporaryDirectory
 
-    remove(scratch / "config")  # it may have come with the folder
-    return Git.private(scratch, scratch / "objects", "sha1", git.path).using(work_tree=root)
+    with TemporaryDirectory(prefix="remit-") as scratch:
+        empty = Git.private(Path(scratch), Path(scratch, "objects"), "sha1", git.path)
+        return empty.using(work_tree=root).fields(*command)

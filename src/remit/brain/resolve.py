@@ -187,7 +187,7 @@ class Resolver:
             return what if sort == ITEMS else ()
         if step == "*":
             return _merged(self._instance(each) for each in self._whole((value,)))
-        if step[:1] == "(":
+        if step == "()" or (step[:1] == "(" and step[1:].isdecimal()):
             return (
                 what if sort == GIVES else _merged(self._call(each, step) for each in self._whole((value,)))
             )

@@ -12,6 +12,7 @@ import msgspec
 
 from remit.brain import checkout
 from remit.brain.graph import Graph
+from remit.brain.listing import count_ignored
 from remit.brain.symbols import Symbol
 from remit.cli.options import echo_json, json_option, repo_option
 from remit.core.errors import Missing, UsageError
@@ -39,7 +40,7 @@ def index(rebuild: bool, repo: Path, as_json: bool) -> None:
         if rebuild:
             graph.rebuild()
         summary = graph.summary()
-    if ignored := checkout.ignored(graph.root):
+    if ignored := count_ignored(graph.root):
         summary.left_out["ignored"] = ignored
     if as_json:
         echo_json(summary)

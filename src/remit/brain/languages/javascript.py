@@ -50,8 +50,9 @@ class JavaScriptReader(TreeReader):
 
     def _pairs(self, clause: Node) -> list[tuple[str, str]]:
         """The name and the alias of each specifier in braces."""
-        names = [[self.text(name).strip("'\"") for name in parts(each)] for each in parts(clause)]
-        return [(each[0], each[-1]) for each in names if each and each[0]]
+        fields = [map(each.child_by_field_name, ("name", "alias")) for each in parts(clause)]
+        names = [[self.text(name).strip("'\"") for name in each if name] for each in fields]
+        return [(each[0], each[-1]) for each in names if each and each[0].replace("$", "_").isidentifier()]
 
     def on_import_statement(self, node: Node) -> None:
         pairs: list[tuple[str, str]] = []

@@ -69,7 +69,7 @@ class Reader:
         return f"#{len(self.facts.imports) - 1}"
 
     def refer(self, value: str, kind: str, line: int, at: int = 0) -> None:
-        if value[0] == FOREIGN or value == UNKNOWN:
+        if not value or value[0] == FOREIGN or value == UNKNOWN:
             return
         if kind == USES:  # once a scope is enough
             if (value, self.scope) in self._used:

@@ -44,6 +44,10 @@ class TreeReader(Reader):
                 self.visit(child)
             except RecursionError:  # hundreds of levels deep; the next statement may be readable
                 self.scope, self.facts.has_errors = top, True
+            except (IndexError, ValueError):  # around a syntax error, a node may lack any of its parts
+                if not child.has_error:
+                    raise
+                self.scope = top
 
     def syntax_errors(self) -> list[tuple[int, str]]:
         found: dict[int, str] = {}
