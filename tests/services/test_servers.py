@@ -35,14 +35,14 @@ def segments():
 @needs_postgres
 @on(*ROOT_AND_USER, *MORE)
 def test_two_jobs_run_at_once_and_each_sees_only_its_own_rows(machine):
-    machine.commit({"check": TESTS})
-    configure(machine, services={"postgres": {}}, verify=["./check"])
+    machine.commit({"run-tests": TESTS})
+    configure(machine, services={"postgres": {}}, verify=["./run-tests"])
     both_have_written, before = threading.Barrier(2), segments()
 
     def turns(who):
         yield sql(f"create table seen (who text); insert into seen values ('{who}')")
-        yield lambda _: (both_have_written.wait(100), sql("select * from seen", "-hlocalhost", "-p5432"))[1]
-        yield lambda _: (both_have_written.wait(100), CHANGE)[1]
+        yield lambda _: (both_have_written.wait(50), sql("select * from seen", "-hlocalhost", "-p5432"))[1]
+        yield lambda _: (both_have_written.wait(50), CHANGE)[1]
         yield say("Done.")
 
     with ModelServer(turns("one")) as one, ModelServer(turns("two")) as two:
@@ -160,6 +160,16 @@ def test_a_server_in_the_checkout_does_not_count_as_installed(world):
 
     with pytest.raises(Failed, match=r"redis, which is not installed.*apt install redis-server"):
         programs.find("redis", host)
+
+
+def test_a_postgres_that_cannot_start_fails_the_job_with_its_log(world):
+    tools = {"postgres": "#!/bin/sh\n", "initdb": "#!/bin/sh\necho initdb: out of order; exit 1\n"}
+    world.write(tools, world.folder / "bin")
+    world.commit({"README": ""})
+    configure(world, services={"postgres": {}})
+    job = world.job([run("true")], env={"PATH": f"{world.folder}/bin:{world.env['PATH']}"})
+
+    assert job.outcome == ("failed", "service") and "initdb: out of order" in job["detail"]
 
 
 def test_services_are_inert_until_accepted(world):

@@ -1,6 +1,7 @@
 """Variables, stand-ins and exposed files reach the tests, and no secret comes with them."""
 
 import json
+import os
 import random
 
 import pytest
@@ -22,9 +23,9 @@ DUMMIES = {"SECRET_KEY": "dummy", "DATABASE_URL": "postgres://postgres:postgres@
 def test_every_tree_has_the_variables_and_stand_ins_and_the_branch_has_none(either_layout):
     world = either_layout
     check = '#!/bin/sh\nset -e; [ "$SECRET_KEY" = dummy ]; grep -q A=1 .env; grep -q inline a/b/db.yml api/.env.test'
-    world.commit({"check": check, ".env.example": "A=1\n", "api/.env.test": "the real one\n"})
+    world.commit({"run-tests": check, ".env.example": "A=1\n", "api/.env.test": "the real one\n"})
     stand_ins = {".env": {"copy": ".env.example"}, "./api/.env.test": "inline\n", "a/b/db.yml": "inline\n"}
-    configure(world, env=DUMMIES, stand_ins=stand_ins, verify=["./check"])
+    configure(world, env=DUMMIES, stand_ins=stand_ins, verify=["./run-tests"])
     meddle = "cat .env api/.env.test; echo B=2 >>.env; rm api/.env.test; printenv SECRET_KEY DATABASE_URL"
     job = world.job([script(world, meddle), *CHANGE])
 
@@ -46,7 +47,8 @@ def test_a_changed_stand_in_is_in_no_checkpoint_and_is_back_after_a_wait(either_
         assert world.stopped(job)["reason"] == "approval"
         kept = list(world.remit_home.glob("jobs/*/checkpoints/*/files/*"))
         assert len(kept) == 1
-        world.remit("deny", job, env=server.env("local"))
+        [question] = json.loads(world.remit("approvals", "--json").stdout)
+        world.remit("deny", question["id"], env=server.env("local"))
         world.stopped(job)
 
     assert server.tool_results(-1)[-1].split() == ["A=1", "a:", "1"]
@@ -120,6 +122,20 @@ def test_a_committed_secret_file_is_exposed_only_by_name_and_only_as_it_was(eith
     assert job.results[0].split() == ["tls.p12"] and "fixtures/tls.pem has changed" in job.process.stderr
 
 
+@pytest.mark.parametrize(("answers", "seen"), [("y\ny\n", ["tls.pem"]), ("y\n\n", [])])
+def test_a_terminal_asks_about_committed_secret_files_separately(world, answers, seen):
+    world.commit({"tls.pem": "fixture\n"})
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, answers.encode())
+    with world.start("trust", stdin=terminal, stderr=terminal) as process:
+        assert process.wait(60) == 0
+    os.close(keyboard)
+    os.close(terminal)
+
+    listing = world.job([run("ls", "-a"), say("Done.")]).results[0]
+    assert listing.split() == [".", "..", ".git", *seen]
+
+
 def test_an_exposed_key_that_is_copied_to_another_file_blocks_the_handoff(world):
     world.commit({"tls.pem": fake_secrets.private_key(random.Random(3))})
     world.remit("trust", "--expose", "tls.pem", "--yes")
@@ -128,11 +144,12 @@ def test_an_exposed_key_that_is_copied_to_another_file_blocks_the_handoff(world)
 
 
 def test_no_variable_that_the_sandbox_sets_can_be_configured(tmp_path):
+    (tmp_path / "work").mkdir()
     own = HostView(
         {"HOME": str(tmp_path)}, tmp_path / "work", tmp_path / "work/.git", [tmp_path / "venv"]
     ).env
 
-    assert [name for name in (*own, "TMPDIR", "https_proxy", "NO_PROXY") if is_settable(name)] == ["LANG"]
+    assert set(filter(is_settable, (*own, "TMPDIR", "https_proxy", "NO_PROXY"))) <= {"LANG", "TERM"}
 
 
 @pytest.mark.parametrize(

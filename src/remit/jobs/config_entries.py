@@ -14,13 +14,14 @@ from remit.workspace.needs import USUAL_PORTS, Kind, Service, Template
 Place = tuple[str | int, ...]
 
 _MAX_ENTRIES, _MAX_SERVICES, _MAX_VALUE_CHARS = 500, 16, 8192
+_MAX_DATABASES = 16  # their files must fit in one message from the sandbox
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,127}")
 _NAME = re.compile(r"\w[\w.-]*")
 _LONGEST_SQL_NAME = 63  # bytes
 _KINDS: dict[str, Kind] = {"postgres": "postgres", "postgresql": "postgres", "redis": "redis"}
 # They say where things are, keep tools offline and plain, or lead to the proxy.
 _SANDBOXS_OWN = re.compile(
-    r"PATH|HOME|PWD|TMPDIR|VIRTUAL_ENV|GRADLE_USER_HOME|CI|TERM|NO_COLOR|PAGER|GIT_CONFIG_NOSYSTEM|UV_NO_SYNC"
+    r"PATH|HOME|PWD|TMPDIR|VIRTUAL_ENV|GRADLE_USER_HOME|CI|PAGER|GIT_CONFIG_NOSYSTEM|UV_NO_SYNC"
     r"|UV_OFFLINE|PIP_RETRIES|CARGO_NET_OFFLINE|GOPROXY|(?i:npm_config_(offline|update_notifier)|\w*https?_proxy"
     r"|all_proxy|no_proxy)"
 )
@@ -98,6 +99,8 @@ def _service(file: JsonFile, name: str, service: Service) -> Service:
         hint = 'remit itself starts "postgres" and "redis", by that name or as `kind`.'
         raise mistake(file, place, "needs a `command` and a `port`.", hint)
     databases = (service.database,) if isinstance(service.database, str) else service.database
+    if len(databases) > _MAX_DATABASES:
+        raise mistake(file, (*place, "database"), f"has more than {_MAX_DATABASES} entries.")
     for key, names in (("user", (service.user,) if service.user else ()), ("database", databases)):
         if names and kind != "postgres":
             raise mistake(file, (*place, key), "is only for PostgreSQL.", "Remove it from this file.")

@@ -67,7 +67,9 @@ def _faults(value: Any, kind: inspect.Type, place: Place) -> Iterator[Fault]:
         case inspect.Metadata():
             yield from _faults(value, kind.type, place)
         case inspect.UnionType() if value is not None or not kind.includes_none:
-            yield from min((list(_faults(value, each, place)) for each in kind.types), key=len)
+            tries = (list(_faults(value, each, place)) for each in kind.types)
+            # The type that fits, or else the one that the value got furthest into.
+            yield from min(tries, key=lambda found: (bool(found), -len(found[0].place) if found else 0))
         case inspect.UnionType():
             pass
         case inspect.StructType() if isinstance(value, dict):

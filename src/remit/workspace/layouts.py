@@ -244,16 +244,21 @@ class CopyLayout:
             with suppress(OSError):
                 if folder.resolve() == folder and _restore(folder, made):
                     (spares := self._spares / self.files.parent.name).mkdir(parents=True, exist_ok=True)
-                    folder.rename(spares / _short_name(path))
+                    folder.rename(spares / self._spare_name(path))
 
     def _take_spare(self, path: str) -> bool:
-        for spare in self._spares.glob(f"*/{_short_name(path)}"):
+        for spare in self._spares.glob(f"*/{self._spare_name(path)}"):
             (self.files / path).parent.mkdir(parents=True, exist_ok=True)
             spare.rename(self.files / path)
             last_tree = self._spares.with_name(spare.parent.name) / self.files.name
             self._relocate(Move([str(last_tree)], self.files), path)
             return True
         return False
+
+    def _spare_name(self, path: str) -> str:
+        """The base and a branch may have different installs at one path."""
+        source = next(each.source for each in self._sources.carried.mounted if each.path == path)
+        return _short_name(f"{path}\0{source}")
 
     def _relocate(self, move: Move, dependencies: str) -> None:
         if self._is_moved:

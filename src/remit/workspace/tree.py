@@ -102,7 +102,7 @@ class Tree:
 
     def perform(self, effect: Effect) -> Outcome:
         assert self._sandbox
-        if self._services and isinstance(effect, RunCommand):
+        if self._services:
             with self._services.ready_for(effect):
                 outcome = self._sandbox.perform(effect)
         else:

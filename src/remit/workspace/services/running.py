@@ -1,5 +1,6 @@
 """The services and forwarded ports of one sandbox. They come up beside the agent's first steps."""
 
+import fcntl
 import os
 import shlex
 import threading
@@ -7,10 +8,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 
-from remit.core.effects import Outcome, ReadOutput, RunCheck, RunCommand
+from remit.core.effects import Effect, Outcome, ReadOutput, RunCheck, RunCommand, SearchFiles
 from remit.core.errors import Failed, RemitError, ToolError
 from remit.effects import files, forwarder
-from remit.effects.locks import FileLock
 from remit.effects.sandbox.client import Sandbox, StartService
 from remit.effects.sandbox.plan import Plan
 from remit.workspace.layouts import Sources
@@ -52,6 +52,11 @@ class Services:
             for port in self._forwarded.ports:
                 self._stack.enter_context(closing(forwarder.Forwarder(sandbox.open_port(port), port)))
         self._settled = threading.Event()
+        self._lacks_template = any(
+            not postgres.template(programs.find("postgres", self._host), each).exists()
+            for each in self._wanted.values()
+            if each.kind == "postgres"
+        )
         threading.Thread(target=self._start_all, daemon=True).start()
         self._stack.callback(self._settled.wait)
 
@@ -60,7 +65,18 @@ class Services:
         self._stack.close()
 
     @contextmanager
-    def ready_for(self, command: RunCommand) -> Iterator[None]:
+    def ready_for(self, effect: Effect) -> Iterator[None]:
+        if isinstance(effect, RunCommand):
+            self._require_answers(effect)
+            with self._forwarded.turn if self._forwarded else nullcontext():
+                yield
+            return
+        # A search starts git, which a job can configure, and other jobs will use the template.
+        if isinstance(effect, SearchFiles) and self._lacks_template:
+            self._settled.wait()
+        yield
+
+    def _require_answers(self, command: RunCommand) -> None:
         self._settled.wait()
         if isinstance(self._failure, ToolError) and not isinstance(command, RunCheck):
             if self._is_final:
@@ -70,8 +86,6 @@ class Services:
                 raise ToolError(self._failure.message, "Your command was not run. Later ones run without it.")
         elif self._failure:
             raise self._failure
-        with self._forwarded.turn if self._forwarded else nullcontext():
-            yield
 
     def _extended(self, plan: Plan) -> Plan:
         found: dict[str, str] = {}
@@ -130,8 +144,9 @@ class Services:
     def _cluster(self, name: str, service: Service, program: str) -> bytes:
         template = postgres.template(program, service)
         template.parent.mkdir(parents=True, exist_ok=True)
-        with closing(FileLock(template.with_suffix(".lock"))) as making:
-            making.acquire()
+        # Not a FileLock, which a git that another thread starts meanwhile would inherit.
+        with template.with_suffix(".lock").open("w") as making:
+            fcntl.flock(making, fcntl.LOCK_EX)
             if not template.exists():
                 files.write_whole(template, self._new_cluster(name, service, program), durable=True)
             return template.read_bytes()
