@@ -16,7 +16,7 @@ from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.order import Order
 from remit.workspace.dependencies import cache, ecosystems, keys
 from remit.workspace.dependencies.cache import Contents, Entry
-from remit.workspace.dependencies.changes import Changed, mark
+from remit.workspace.dependencies.changes import Changed, ids_in, mark
 from remit.workspace.dependencies.fingerprint import machine_fingerprint
 from remit.workspace.dependencies.gate import InstallingGate
 from remit.workspace.dependencies.keeping import Keeper
@@ -121,42 +121,41 @@ class Dependencies:
         if self._failure and self._failure[0] == work:
             failure, self._failure = self._failure[1], None
             raise failure
-        changes, found = self.keeper.changes(work), list[Entry | None]()
+        changes = self.keeper.changes(work)
         for recipe in self._recipes_for([*self._manifests, *(each.path for each in changes if each.added)]):
-            inside = "" if recipe.folder == "." else recipe.folder + "/"
-            changed = {each.ecosystem.name for each in changes if each.path.startswith(inside)}
-            kept = {each.name: self.keeper.for_tests(each, changes) for each in recipe.ecosystems}
-            in_use = [entry for entry in kept.values() if entry] or [
-                *filter(None, [self._shared.get(recipe)])
-            ]
+            changed = {each.ecosystem for each in changes if each.path.startswith(recipe.prefix)}
+            kept = {each: self.keeper.for_tests(each, changes) for each in recipe.ecosystems}
+            in_use = [*filter(None, kept.values())] or [*filter(None, [self._shared.get(recipe)])]
             is_stale = not all(self._is_current(each.contents, work) for each in in_use)
-            if is_stale or any(name in changed and not entry for name, entry in kept.items()):
-                found.append(self._install_own(recipe, work, changes))
-        found += [self.keeper.for_tests(each, changes) for each in ecosystems.ECOSYSTEMS]
-        return list({entry.folder: entry for entry in found if entry}.values())
+            lacks = any(each in changed and not entry for each, entry in kept.items())
+            if (is_stale or lacks) and not self._install_own(recipe, work, changes) and is_stale:
+                raise Blocked(
+                    "setup",
+                    "The tests would load an installed copy of the project, and not the job's code.",
+                    "Make the install in `setup` editable, and submit the job again.",
+                )
+        found = filter(None, (self.keeper.for_tests(each, changes) for each in ecosystems.ECOSYSTEMS))
+        return list({each.folder: each for each in found if self._is_current(each.contents, work)}.values())
 
-    def _install_own(self, recipe: Recipe, work: str, changes: Sequence[Changed]) -> Entry | None:
+    def _install_own(self, recipe: Recipe, work: str, changes: Sequence[Changed]) -> bool:
+        from remit.workspace.dependencies.installer import with_locks
+
         marks = [mark(each, changes) for each in recipe.ecosystems]
         key = keys.short_digest(self._gate.record.job, self._key(recipe), marks)
-        if entry := cache.find(key, lambda contents: self._is_current(contents, work), self._stack):
-            return entry
+        entry = cache.find(key, lambda contents: self._is_current(contents, work), self._stack)
         has_none = not (recipe.is_configured or recipe in self._shared or is_in_checkout(recipe, self._plain))
-        if has_none and not self._is_needed(recipe, key, work, changes):
-            return None
-        own = self.keeper.own
         try:
-            entry = self._install(recipe, key, work, changes)
+            if not entry and (not has_none or self._is_needed(recipe, key, work, changes)):
+                entry = self._install(recipe, key, work, changes)
         except Blocked as stop:
             if stop.reason == "approval":
-                own.waiting = (self.keeper.candidate, work)
+                self.keeper.own.waiting = (self.keeper.candidate, work)
                 self.keeper.save()
             raise
         if entry:
-            from remit.workspace.dependencies.installer import with_locks
-
             locked = self.keeper.changes(with_locks(self._store, work, entry))
             self.keeper.adopt(entry, recipe.ecosystems, [changes, locked])
-        return entry
+        return entry is not None
 
     def _finish_waiting(self) -> None:
         """Before the model's tree is made, so that it has the packages if the tests send it back to work."""
@@ -228,10 +227,6 @@ class Dependencies:
         return False
 
     def _is_current(self, contents: Contents, tree: str) -> bool:
-        if not contents.made_from:
-            return True
-        from remit.workspace.dependencies.installer import ids_in
-
         return ids_in(self._store, tree, contents.made_from) == contents.made_from
 
     def _is_users_own(self) -> bool:

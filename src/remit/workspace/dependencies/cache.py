@@ -50,6 +50,9 @@ class Entry:
         """Its files are not synced, so after a restart they are measured once."""
         if not (contents := contents_of(self.folder)):
             return False
+        pythons = (self.installed / path / "bin/python" for path in contents.folders)
+        if any(each.is_symlink() and not each.exists() for each in pythons):  # that Python was uninstalled
+            return False
         if contents.boot != boot_id():
             if contents.size != self._size():
                 (self.folder / READY).unlink(missing_ok=True)

@@ -81,6 +81,13 @@ def described(changes: Iterable[Changed]) -> str:
     return "; ".join(map(str, sorted(changes, key=lambda each: each.ecosystem.is_lock(each.path))))
 
 
+def ids_in(store: Store, tree: str, paths: Iterable[str]) -> dict[str, str]:
+    return {
+        path: store.git.line("rev-parse", "--quiet", "--verify", f"{tree}:{path}", ok=(0, 1))
+        for path in paths
+    }
+
+
 def _as_named(ecosystem: Ecosystem, path: str, named: Collection[str]) -> str | None:
     """pip takes a file of any name."""
     return "lines" if ecosystem is PYTHON and path in named and path.endswith((".txt", ".in")) else None

@@ -8,6 +8,7 @@ import configparser
 import json
 import re
 import tomllib
+import warnings
 from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
@@ -83,7 +84,8 @@ def setup_cfg(text: str) -> set[str]:
 
 def setup_py(text: str) -> set[str]:
     """The strings that reach those arguments, directly or through a variable."""
-    nodes = list(ast.walk(ast.parse(text)))
+    with warnings.catch_warnings(action="ignore"):
+        nodes = list(ast.walk(ast.parse(text)))
     values = [each.value for each in nodes if isinstance(each, ast.keyword) and each.arg in _SETUPTOOLS]
     names = {each.id for value in values for each in ast.walk(value) if isinstance(each, ast.Name)}
     values += [

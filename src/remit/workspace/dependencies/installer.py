@@ -4,7 +4,7 @@ import copy
 import itertools
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from remit.policy.effects import gets_proxy
 from remit.workspace.capture import capture
 from remit.workspace.dependencies import cache, harvest
 from remit.workspace.dependencies.cache import Contents, Entry
+from remit.workspace.dependencies.changes import ids_in
 from remit.workspace.dependencies.ecosystems import ECOSYSTEMS, package_variables
 from remit.workspace.dependencies.gate import InstallingGate
 from remit.workspace.dependencies.mounting import with_variables
@@ -178,13 +179,6 @@ def with_locks(store: Store, work: str, entry: Entry) -> str:
         paths = [path for path, _ in files.walk(entry.locks, lambda _: True)]
         git.run("update-index", "--add", "--replace", "-z", "--stdin", feed=nul_separated(paths))
         return git.line("write-tree", "--missing-ok")
-
-
-def ids_in(store: Store, tree: str, paths: Iterable[str]) -> dict[str, str]:
-    return {
-        path: store.git.line("rev-parse", "--quiet", "--verify", f"{tree}:{path}", ok=(0, 1))
-        for path in paths
-    }
 
 
 def _verdict(setup: Setup) -> Verdict | None:

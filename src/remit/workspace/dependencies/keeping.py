@@ -9,7 +9,7 @@ from remit.workspace import kinds
 from remit.workspace.capture import capture
 from remit.workspace.dependencies import cache, harvest
 from remit.workspace.dependencies.cache import Contents, Entry
-from remit.workspace.dependencies.changes import Changed, changes_in, described, mark
+from remit.workspace.dependencies.changes import Changed, changes_in, described, ids_in, mark
 from remit.workspace.dependencies.ecosystems import Ecosystem
 from remit.workspace.dependencies.fingerprint import SCRATCH
 from remit.workspace.dependencies.own import Own
@@ -65,7 +65,7 @@ class Keeper:
             return ""
         if not folders and any(each.variable for each in used):  # it went into a view of the user's cache
             return ""
-        entry = self._copy(tree, folders)
+        entry = self._copy(tree, folders, captured.tree)
         is_declared = is_declared or any(mark(each, before) != mark(each, after) for each in used)
         if not is_declared or not self.own.undeclared.isdisjoint(earlier):
             self.own.undeclared.add(entry.folder.name)
@@ -94,12 +94,14 @@ class Keeper:
     def save(self) -> None:
         self.own.save(self._file)
 
-    def _copy(self, tree: Tree, folders: list[str]) -> Entry:
+    def _copy(self, tree: Tree, folders: list[str], work: str) -> Entry:
         tree.stop()  # what the install left running could swap a folder for a link meanwhile
         try:
             with cache.draft(self._job, self._stack) as entry:
                 workspace = str(self._store.base.repository.root)
-                entry.finish(Contents(workspace, self._job, harvest.copy_out(tree, entry, folders)))
+                folders = harvest.copy_out(tree, entry, folders)
+                made_from = ids_in(self._store, work, harvest.copied_sources(tree, entry, folders))
+                entry.finish(Contents(workspace, self._job, folders, made_from))
         finally:
             tree.start()
         return entry

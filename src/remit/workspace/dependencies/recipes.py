@@ -69,6 +69,11 @@ class Recipe(NamedTuple):
     is_configured: bool = False
 
     @property
+    def prefix(self) -> str:
+        """Of the paths in its folder."""
+        return "" if self.folder == "." else self.folder + "/"
+
+    @property
     def named_paths(self) -> set[str]:
         """What its commands' arguments would name, if they were paths."""
         words = (word.rpartition("=")[2] for argv in self.commands for word in argv)

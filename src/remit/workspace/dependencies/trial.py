@@ -25,18 +25,17 @@ _HAS_PACKAGES = "import sys, importlib.metadata as m; [m.distribution(name) for 
 
 def is_in_checkout(recipe: Recipe, sources: Sources) -> bool:
     """Whether the checkout has what it would install."""
-    inside = "" if recipe.folder == "." else recipe.folder + "/"
     folders = [
         each
         for each in sources.carried.mounted
-        if each.path.startswith(inside) and kinds.is_dependency_folder(each.path, each.source)
+        if each.path.startswith(recipe.prefix) and kinds.is_dependency_folder(each.path, each.source)
     ]
     if recipe.is_configured and not ecosystems.used_by(*recipe.commands):
         return bool(folders)
     has = {
         PYTHON.name: any(kinds.is_python_environment(each.source) for each in folders),
         NODE.name: any(
-            each.path.removeprefix(inside).startswith(("node_modules", ".yarn")) for each in folders
+            each.path.removeprefix(recipe.prefix).startswith(("node_modules", ".yarn")) for each in folders
         ),
     }
     return all(has.get(each.name) for each in (ecosystems.used_by(*recipe.commands) or recipe.ecosystems))
