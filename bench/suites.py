@@ -1,8 +1,8 @@
 """Run real projects' test suites outside the sandbox and in a job, and compare results and times.
 
 FOLDER holds git checkouts that are set up for development, and `suites.json`, which names for each
-a source file to edit: {"click": "src/click/utils.py"}. Start it from the shell in which their tests
-pass, with their servers running.
+a source file to edit, and any arguments for `remit trust`: {"click": ["src/click/utils.py"]}.
+Start it from the shell in which their tests pass, with their servers running.
 """
 
 import json
@@ -56,8 +56,9 @@ class Run(NamedTuple):
 
 
 class Suite:
-    def __init__(self, repo: Path, source: str, remit: list[str | Path], home: Path) -> None:
-        self.repo, self._source, self._remit, self._home = repo, source, remit, home
+    def __init__(self, repo: Path, entry: list[str], remit: list[str | Path], home: Path) -> None:
+        self.repo, self._remit, self._home = repo, remit, home
+        self._source, *self._consents = entry
 
     @property
     def config_lines(self) -> int:
@@ -70,7 +71,7 @@ class Suite:
         script = [call("edit", path=self._source, old=end, new=end + self._comment()), say("Done.")]
         with ModelServer(script) as server:
             env = os.environ | server.env("local") | {"REMIT_HOME": str(self._home)}
-            self._call(["trust", "--yes"], env)
+            self._call(["trust", "--yes", *self._consents], env)
             submit = ["submit", "Add a comment", "--wait", "--json", "--attempts", "1"]
             job = json.loads(self._call(submit, env))
         if job["branch"]:
@@ -199,18 +200,18 @@ def main() -> None:
     )
     parser.add_argument("--ten-jobs", metavar="NAME", help="also start ten jobs at once on this one")
     args = parser.parse_args()
-    sources = json.loads((args.folder / "suites.json").read_text())
-    if unknown := {*(args.only or ()), args.ten_jobs} - {*sources, None}:
+    entries = json.loads((args.folder / "suites.json").read_text())
+    if unknown := {*(args.only or ()), args.ten_jobs} - {*entries, None}:
         parser.error(f"suites.json doesn't name {', '.join(sorted(unknown))}")
     remit = [sys.executable, LAUNCHER, "--no-namespaces", args.remit] if args.no_namespaces else [args.remit]
     report, count = Report(), 1
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
         home = args.state or Path(scratch, "state")
-        suites = [Suite(args.folder / name, sources[name], remit, home) for name in args.only or sources]
+        suites = [Suite(args.folder / name, entries[name], remit, home) for name in args.only or entries]
         rows, same = zip(*(compare(suite, args.rounds, report) for suite in suites), strict=True)
         print_table([HEADINGS, *rows])
         if name := args.ten_jobs:
-            count = base_runs(Suite(args.folder / name, sources[name], remit, Path(scratch, "ten")))
+            count = base_runs(Suite(args.folder / name, entries[name], remit, Path(scratch, "ten")))
             report.compare("runs of the base for ten jobs", count, 1)
             print(f"\n{JOBS_ON_ONE_COMMIT} jobs at once on {name}: the base's tests ran {count} time(s).")
     if args.json:

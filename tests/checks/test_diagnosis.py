@@ -68,7 +68,7 @@ CASES = [
         "open data/rows.csv: no such file or directory",
         ("file", "data/rows.csv", '"carry": ["data/rows.csv"]'),
     ),
-    ("sh: 1: no-such-runner: not found", ("program", "no-such-runner", '"setup": "npm ci"')),
+    ("sh: 1: no-such-runner: not found", ("program", "no-such-runner", "npm ci")),
     ("make: no-such-tool: No such file or directory", ("program", "no-such-tool", "Install")),
     ("ModuleNotFoundError: No module named 'django'", ("dependency", "django", "uv sync --frozen")),
     ("Error: Cannot find module '@scope/left/pad'", ("dependency", "@scope/left", "npm ci")),

@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import pytest
 
@@ -37,3 +38,15 @@ def test_a_command_sees_only_the_harmless_ones(world):
     job = world.job([call("run", argv=["sh", "show.sh"]), say("Done.")])
     assert "replace-with" in job.results[0] and "// plain" in job.results[0]
     assert "password" not in job.results[0]
+
+
+def test_a_program_in_a_node_modules_on_the_path_starts_without_that_projects_caches(world):
+    world.commit({"a.txt": ""})
+    modules = world.home / "tools/node_modules"
+    program = f"#!/bin/sh\necho started\ncat {modules}/.cache/bundle.js\n"
+    world.write(
+        {"tool/main": program, ".bin/tool": Path("../tool/main"), ".cache/bundle.js": "inlined"}, modules
+    )
+    path = f"{modules}/.bin:{world.env['PATH']}"
+    job = world.job([call("run", argv=["tool"]), say("Done.")], env={"PATH": path})
+    assert "started" in job.results[0] and "inlined" not in job.results[0]

@@ -175,6 +175,8 @@ class HostView:
     def _program_places(self, folder: str) -> Iterator[str]:
         """A folder of programs, its toolchain, and the toolchains that its interpreters come from."""
         yield folder
+        if folder.endswith("/node_modules/.bin"):  # its programs are links into the packages beside it
+            yield os.path.dirname(folder)
         homes = [folder, *_base_python_folder(os.path.dirname(folder))]
         interpreters = [f"{home}/{name}" for home in homes for name in _INTERPRETERS]
         prefixes = set(map(os.path.dirname, homes))
@@ -226,6 +228,14 @@ class HostView:
         found = [
             *filter(os.path.isdir, _DATA),
             *(each for top in self._prefixes for each in glob(f"{escape(top)}/envs/*")),
+            # Bundlers keep another project's compiled code there, with its variables.
+            *(
+                each
+                for top in self._prefixes
+                if top.endswith("/node_modules")
+                for each in glob(f"{escape(top)}/.*")
+                if os.path.basename(each) not in (".bin", ".pnpm")
+            ),
         ]
         for folder in set(map(os.path.realpath, path)) & set(self.readable) - toolchains:
             with suppress(OSError), os.scandir(folder) as listing:

@@ -13,6 +13,8 @@ from msgspec import Struct
 from remit.secrets.files import is_secret_path
 from remit.workspace.checks.diagnosis_clues import Clue, Sort, clues
 from remit.workspace.checks.diagnosis_facts import Facts, is_template
+from remit.workspace.dependencies import ecosystems
+from remit.workspace.dependencies.recipes import recipes
 from remit.workspace.needs import USUAL_PORTS
 from remit.workspace.tree import Tree
 
@@ -47,17 +49,6 @@ _SERVERS = {
 _LOOPBACK = re.compile(r"localhost|::1|127(?:\.\d+){3}|0\.0\.0\.0")
 # A port that the kernel hands out belongs to a test's own server, and one below 1024 to a test of failures.
 _SERVICE_PORTS = range(1024, 32768)
-_PYTHON_INSTALLS = {
-    "uv.lock": "uv sync --frozen",
-    "poetry.lock": "poetry install",
-    "requirements.txt": "pip install -r requirements.txt",
-}
-_NODE_INSTALLS = {
-    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-    "yarn.lock": "yarn install --frozen-lockfile",
-    "package-lock.json": "npm ci",
-    "package.json": "npm install",
-}
 _DOWNLOADS = {
     "Go": "go mod download",
     "Cargo": "cargo fetch",
@@ -140,7 +131,7 @@ def _remote(clue: Clue, facts: Facts) -> Obstacle:
     if not name or ("." in host and clue.port != _SERVERS[name].port and not facts.variables_naming(host)):
         problem = f"The tests reach for `{host}`, and the sandbox has no network."
         return Obstacle("host", host, problem, _add(verify=["A TEST COMMAND THAT LEAVES THOSE TESTS OUT"]))
-    variables = facts.variables_naming(host) or ["THE VARIABLE THAT NAMES THE HOST"]
+    variables = facts.variables_naming(host) or ["THE_VARIABLE_FOR_ITS_HOST"]
     env = {
         each: "localhost" if each.endswith(("HOST", "SERVER")) else "AN ADDRESS ON localhost"
         for each in variables[:3]
@@ -211,10 +202,10 @@ def _program(clue: Clue, facts: Facts) -> Obstacle | None:
         problem = f"The tests run `{name}`, which needs a file that the sandbox doesn't show."
         return Obstacle("program", name, problem, "Put the folder that it is installed in on your PATH.")
     problem = f"The tests run `{name}`, which is not on the PATH."
-    for manifest, installs in (("package.json", _NODE_INSTALLS), ("pyproject.toml", _PYTHON_INSTALLS)):
+    for manifest, ecosystem in (("package.json", ecosystems.NODE), ("pyproject.toml", ecosystems.PYTHON)):
         declared = rf"\"(?:@[\w-]+/)?{re.escape(name)}(?:\" *:|[<>=~\[])"
         if re.search(declared, facts.base.read(manifest)):
-            return Obstacle("program", name, problem, _install(installs, facts))
+            return Obstacle("program", name, problem, _install(ecosystem, facts))
     return Obstacle("program", name, problem, f"Install `{name}`, and submit from a shell that finds it.")
 
 
@@ -224,7 +215,7 @@ def _module(clue: Clue, facts: Facts) -> Obstacle | None:
     if not name.isidentifier() or facts.is_own_module(name):
         return None
     problem = f"The tests import `{name}`, which is not installed."
-    return Obstacle("dependency", name, problem, _install(_PYTHON_INSTALLS, facts))
+    return Obstacle("dependency", name, problem, _install(ecosystems.PYTHON, facts))
 
 
 def _package(clue: Clue, facts: Facts) -> Obstacle | None:
@@ -232,16 +223,17 @@ def _package(clue: Clue, facts: Facts) -> Obstacle | None:
         return None
     name = "/".join(clue.name.split("/")[: 2 if clue.name.startswith("@") else 1])
     problem = f"The tests import `{name}`, which is not installed."
-    return Obstacle("dependency", name, problem, _install(_NODE_INSTALLS, facts))
+    return Obstacle("dependency", name, problem, _install(ecosystems.NODE, facts))
 
 
-def _install(installs: dict[str, str], facts: Facts) -> str:
-    command = next((command for file, command in installs.items() if facts.base.entry(file)), None)
+def _install(ecosystem: ecosystems.Ecosystem, facts: Facts) -> str:
     if facts.needs.setup:
         return "Declare it among the dependencies that `setup` installs."
-    if not command:
-        return "Install it in your checkout."
-    return f"Run `{command}` in your checkout. Or: {_add(setup=command)}"
+    for recipe in recipes((), ecosystems.among(facts.base.files), ()):
+        if ecosystem in recipe.ecosystems:
+            command = shlex.join(recipe.commands[-1])
+            return f"Declare it if the project doesn't, and run `{command}` in your checkout."
+    return f"Install it in your checkout. Or: {_add(setup='THE COMMAND THAT INSTALLS IT')}"
 
 
 def _download(clue: Clue, facts: Facts) -> Obstacle:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Literal, NamedTuple
 
 from remit.workspace.checks.output import clean_lines
@@ -87,7 +88,6 @@ _PATTERNS: tuple[tuple[Sort, str, str], ...] = (
     ("download", "for offline mode", r"No cached version .*available for (?P<name>offline mode)"),
     ("download", "in offline mode", r"Cannot access .* (?P<name>in offline mode)"),
 )
-_COMPILED = [(sort, word, re.compile(pattern.format(**_FIELDS))) for sort, word, pattern in _PATTERNS]
 _DOWNLOADERS = {"GO": "Go", "offline mode": "Gradle", "in offline mode": "Maven"}
 _MYSQL = re.compile(r"Can't connect to (?:local )?(?:MySQL )?server (?:on '([\w.-]{1,99})'|through socket)")
 _MYSQL_PORT = 3306
@@ -109,10 +109,16 @@ def clues(output: str) -> list[Clue]:
     return list(dict.fromkeys([*found, *_in_lists(lines)]))
 
 
+@cache
+def _compiled() -> list[tuple[Sort, str, re.Pattern[str]]]:
+    """Not at import, since most jobs never need them."""
+    return [(sort, word, re.compile(pattern.format(**_FIELDS))) for sort, word, pattern in _PATTERNS]
+
+
 def _in_line(line: str) -> Iterator[Clue]:
     if mysql := _MYSQL.search(line):
         yield Clue("refused", mysql[1] or "localhost", _MYSQL_PORT)
-    for sort, word, pattern in _COMPILED:
+    for sort, word, pattern in _compiled():
         if word not in line or (word == "nvironment variable" and not _ABSENT.search(line)):
             continue
         if match := pattern.search(line):
