@@ -124,3 +124,8 @@ def test_damaged_files_give_commands_that_write_nothing(seed):
     assert all(kind_of(check, project) in ("test", "lint") for check in checks)
     assert len(scope(project, checks, ["a/b.py"]).checks) == len(checks)
     assert all(command[-1] == "./-a.py" for command in formatters_for(project, ["-a.py"]))
+
+
+def test_a_hook_that_failed_before_hides_nothing_that_it_prints_now():
+    before = "a....Failed\n- hook id: a\n- exit code: 1\n\nx is wrong\n"
+    assert findings(f"{before}y is wrong\nb....Passed\n") - findings(before) == {"y is wrong": 1}

@@ -98,8 +98,9 @@ def test_an_old_finding_in_one_package_hides_none_in_the_next(folder, root):
     folder.write({"p/a/x.ts": "\n" + files["p/a/x.ts"]})
     assert folder.findings(gate) == before
     folder.write({"p/b/x.ts": files["p/b/x.ts"]})
-    [new] = folder.findings(gate) - before
-    assert "x.ts: error TS2322" in new
+    new = folder.findings(gate) - before
+    assert any("x.ts: error TS2322" in finding for finding in new)
+    assert all(finding.startswith(("b", "p/b")) for finding in new)
 
 
 def test_a_run_that_gave_up_is_not_understood(folder):
@@ -128,7 +129,7 @@ def test_pre_commit_runs_from_the_users_cache_and_sees_new_files(folder, tmp_pat
     assert (kind_of(gate, project), unavailable(project)) == ("lint", [])
     before = folder.findings(gate)
     folder.write({"a.py": "\n# TODO\n", "b.py": "# TODO\n"})
-    assert list(folder.findings(gate) - before) == ["b.py: # TODO"]
+    assert list(folder.findings(gate) - before) == ["b.py:# TODO"]
     assert database.read_bytes() == stored
 
 

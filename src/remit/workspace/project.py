@@ -71,7 +71,7 @@ class ProjectFiles:
         return self._has_setup and bool(is_program) and f'"{package}":' in self.read(f"{folder}package.json")
 
     def hook_cache(self, repositories: Iterable[tuple[str, str]]) -> str:
-        folder = Path(self._env["HOME"], ".cache/pre-commit")
+        folder = Path(self._env["HOME"], self._env.get("PRE_COMMIT_HOME", ".cache/pre-commit"))
         try:
             with closing(sqlite3.connect(f"{(folder / 'db.db').as_uri()}?immutable=1", uri=True)) as database:
                 rows = database.execute("SELECT repo, ref, path FROM repos").fetchall()

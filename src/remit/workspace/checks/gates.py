@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal
 
 from remit.workspace.checks.detect_hooks import RUN_HOOKS
@@ -34,6 +35,9 @@ _ONE_LINE = [
 ]
 _ROW = re.compile(r" +\d+:\d+ +((?:error|warning|Error:|Warning:|✖|⚠) .*)")
 _ARROW = re.compile(r" *(?:--> |[,╭][-─]\[)(.+?)(?::cell \d+)?:\d+:\d+\]?$")
+_HOOK_START = re.compile(
+    r"\.(?:Passed|Failed|\(no files to check\)Skipped|Skipped)$|^All changes made by hooks:"
+)
 _HOOK = re.compile(r"- hook id: (.*)")
 _GRADLE_FORMAT = re.compile(r" {4,}(\S+/\S+\.\w+)$")
 # After these the list of findings is incomplete.
@@ -46,9 +50,9 @@ _BROKEN = re.compile(
 _ERROR_LIKE = re.compile(r"error|\bfail|fatal|cannot|could not|not found|too many", re.IGNORECASE)
 _SUMMARY = re.compile(
     r"Found \d+|\d+ (?:errors?|problems?|files?|issues?)|✖ \d|All checks|error: could not compile"
-    r"|Errors +Files|npm (?:error|ERR!)|error Command failed|ERROR: command finished|Failed\b|Summary: "
-    r"|[>$] |.*\.{3}Failed$|g?make(?:\[\d+\])?: |(?:help|note|info|warning): |Success: |[-+@#*]"
-    r"|.*: (?:command|note:) |BUILD FAILED|cache (?:miss|hit|bypass)"
+    r"|Errors +Files|npm (?:error|ERR!)(?! workspace)|error Command failed|ERROR: command finished|Failed:"
+    r"|Summary: |[>$] |.*\.{3}Failed$|g?make(?:\[\d+\])?: |(?:help|note|info|warning): |Success: |[-+@#*]"
+    r"|.*: (?:command|note:) |BUILD FAILED|Your code has been rated|cache (?:miss|hit|bypass)"
 )
 _POSITION = re.compile(
     r"(?<=\bline )\d+|(?<=\blines )\d+(?:-\d+)?|(?<=\w):\d+(?::\d+)?\b|\(\d+ ?[/>] ?\d+[^)]*\)"
@@ -85,7 +89,7 @@ def findings(output: str) -> Counter[str]:
     for package, lines in _by_package(clean_lines(output)).items():
         if any(map(_BROKEN.match, lines)):
             return Counter()
-        for is_finding, text in _read(lines):
+        for is_finding, text in _read_by_hook(lines):
             text = " ".join(_POSITION.sub("", text).split())
             (found if is_finding else others)[f"{package}: {text}" if package else text] += 1
     # An error in no known form still counts, so that old findings can't hide it.
@@ -104,10 +108,24 @@ def _by_package(lines: list[str]) -> dict[str, list[str]]:
     return packages
 
 
+def _read_by_hook(lines: list[str]) -> Iterator[tuple[bool, str]]:
+    """A hook may be any program. Where its findings can't be read, each line that it printed is one."""
+    starts = [0, *(index for index, line in enumerate(lines) if _HOOK_START.search(line)), len(lines)]
+    for start, end in pairwise(starts):
+        section = lines[start:end]
+        read = list(_read(section))
+        yield from read
+        if hook := _HOOK.match("".join(section[1:2])):
+            yield True, f"the hook {hook[1]} failed"
+            if not any(is_finding for is_finding, _ in read):
+                printed = (line for line in section[2:] if line and not line.startswith("- duration"))
+                yield from ((True, line) for line in printed)
+
+
 def _read(lines: list[str]) -> Iterator[tuple[bool, str]]:
     heading = previous = ""
     in_diff = in_spotless = False
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+    for line, following in pairwise([*lines, ""]):
         in_diff = in_diff or line == "All changes made by hooks:"
         in_spotless = in_spotless or "files had format violations" in line
         if in_diff and not line.startswith("diff --git"):
@@ -118,8 +136,6 @@ def _read(lines: list[str]) -> Iterator[tuple[bool, str]]:
             # Rust's notes point at other places, in the same way.
             if not previous.startswith(("note", "help", "info")):
                 yield True, f"{arrow[1]}: {previous}"
-        elif hook := _HOOK.match(line):
-            yield True, f"the hook {hook[1]} failed"
         elif in_spotless and (file := _GRADLE_FORMAT.match(line)):
             yield True, f"{file[1]}: not formatted"
         elif match := next(filter(None, (pattern.match(line) for pattern in _ONE_LINE)), None):
@@ -134,5 +150,5 @@ def _read(lines: list[str]) -> Iterator[tuple[bool, str]]:
 
 
 def _is_other_error(line: str) -> bool:
-    is_quoted_code = re.match(r" |\t|\d+ ", line)
+    is_quoted_code = re.match(r"\s|\d+ ", line)
     return bool(_ERROR_LIKE.search(line)) and not is_quoted_code and not _SUMMARY.match(line)
