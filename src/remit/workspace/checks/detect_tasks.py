@@ -20,6 +20,11 @@ _EVERY_MEMBER = frozenset(("-r", "--recursive", "--workspaces", "-ws", "workspac
 _FOLDER_OPTIONS = ("-C", "--dir", "--prefix", "--cwd")
 _FILTERS = ("--filter", "-F", "--workspace", "--include")
 _VALUED = (*_FOLDER_OPTIONS, *_FILTERS, "--concurrency", "--workspace-concurrency", "-c", "--config")
+_PLAIN_FAN_OUT = re.compile(
+    r"(?:pnpm(?: (?:run|--color|--parallel|--stream))* (?:-r|--recursive)|yarn workspaces(?: foreach)?)"
+    r"(?: (?:run|--parallel|--stream|--no-bail|--if-present|--all|-[Aptv]+))* (?P<name>\w[\w:-]*)"
+    r"|npm (?:run )?(?P<npm>\w[\w:-]*) (?:--workspaces|-ws)(?: --if-present)?"
+)
 
 
 class Task(NamedTuple):
@@ -90,6 +95,23 @@ def every_member(tree: Tree, name: str) -> Command:
     return ("npm", *(() if name == "test" else ("run",)), name, "--workspaces", "--if-present")
 
 
+def fanned_out(tree: Tree, name: str) -> str:
+    """The members' script, if the root's does nothing but run that in each of them."""
+    plain = _PLAIN_FAN_OUT.fullmatch(_lone_script(tree, name))
+    return plain["name"] or plain["npm"] if plain else ""
+
+
+def turbo_call(tree: Tree, name: str) -> Command:
+    """The script's words, if it is one call of Turborepo."""
+    steps = list(calls(_lone_script(tree, name)))
+    return steps[0].words if len(steps) == 1 and steps[0].words[0] == "turbo" else ()
+
+
+def _lone_script(tree: Tree, name: str) -> str:
+    known = scripts(tree)
+    return "" if f"pre{name}" in known or f"post{name}" in known else known.get(name, "").strip()
+
+
 def rules(tree: Tree, program: str) -> dict[str, tuple[str, str]]:
     """Each target of make or just, with its prerequisites and its recipe."""
     text = tree.text(*(MAKEFILES if program == "make" else JUSTFILES)).replace("\\\n", " ")
@@ -106,7 +128,11 @@ def tox_environments(tree: Tree) -> dict[str, list[Call]]:
     found = {}
     for name, body in re.findall(r"^\[testenv:(.+)\]((?:\n(?!\[).*)*)", tree.text("tox.ini"), re.M):
         lines = "".join(re.findall(r"^commands *=(.*(?:\n(?:[ \t].*|(?=\n)))*)", body, re.M))
-        found[name] = list(calls(_without_tox_fields(lines), tree.folder))
+        head, choices, tail = (
+            re.split(r"[{}]", name) if name.count("{") == name.count("}") == 1 else (name, "", "")
+        )
+        for each in (f"{head}{choice.strip()}{tail}" for choice in choices.split(",")):
+            found[each] = list(calls(_without_tox_fields(_for_factors(lines, each)), tree.folder))
     in_pyproject = table(tree.toml("pyproject.toml"), "tool", "tox") if _mentions_tox(tree) else {}
     for name, settings in table(tree.toml("tox.toml") or in_pyproject, "env").items():
         commands = (
@@ -114,6 +140,13 @@ def tox_environments(tree: Tree) -> dict[str, list[Call]]:
         )
         found[name] = [call_of(tuple(filter(None, words)), tree.folder) for words in commands]
     return found
+
+
+def _for_factors(lines: str, environment: str) -> str:
+    """A line that starts with `factor: ` belongs to the environments that have it in their name."""
+    factors = set(environment.split("-"))
+    conditional = re.compile(r"^\s*([\w.,-]+): (.*)", re.M)
+    return conditional.sub(lambda line: line[2] if factors.intersection(line[1].split(",")) else "", lines)
 
 
 def _mentions_tox(tree: Tree) -> bool:

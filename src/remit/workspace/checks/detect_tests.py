@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from posixpath import basename, dirname
 from typing import Any
 
-from remit.workspace.checks.detect_tasks import every_member
+from remit.workspace.checks.detect_tasks import every_member, fanned_out, turbo_call
 from remit.workspace.checks.detect_tree import SIDE_FOLDERS, Command, Project, Tree, in_folder, is_aside
 from remit.workspace.checks.packages_members import node_manager, uv_members
 
@@ -180,7 +180,12 @@ def _node(tree: Tree) -> Command | None:
     if script := _test_script(package):
         # Once dependencies are installed, npm can run any manager's script.
         manager = manager if installed else "npm"
-        flags = _naming_flags(script)
+        # pnpm and Turborepo would stop at the first package that fails.
+        if manager == "pnpm" and (name := fanned_out(tree, "test")):
+            return every_member(tree, name)
+        turbo = turbo_call(tree, "test")
+        stops = turbo and not any(word == "--" or word.startswith("--continue") for word in turbo)
+        flags = ("--continue",) if stops else _naming_flags(script)
         return (manager, "test", *(("--",) if flags and manager == "npm" else ()), *flags)
     if package.get("workspaces") or tree.has("pnpm-workspace.yaml"):
         members = tree.ending("/package.json")

@@ -7,8 +7,8 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from remit.workspace.checks import packages_graphs as graphs
-from remit.workspace.checks.detect_shell import calls, joined
-from remit.workspace.checks.detect_tasks import every_member, scripts
+from remit.workspace.checks.detect_shell import joined
+from remit.workspace.checks.detect_tasks import every_member, fanned_out, scripts, turbo_call
 from remit.workspace.checks.detect_tree import Command, Project, Tree, split_folder, strings, table
 from remit.workspace.checks.gates import kind_of
 from remit.workspace.checks.packages_graphs import ANY, Graph, owner
@@ -17,11 +17,6 @@ from remit.workspace.checks.packages_members import matching
 _SHARED = re.compile(
     r"package\.json|pyproject\.toml|setup\.(?:py|cfg)|Cargo\.toml|go\.(?:mod|sum|work)|turbo\.jsonc?|conftest\.py"
     r"|tsconfig.*\.json|.*\.gradle(?:\.kts)?|gradle\.properties|.*[.-]lock(?:\.\w+|file)?"
-)
-_PLAIN_FAN_OUT = re.compile(
-    r"(?:pnpm(?: (?:run|--color|--parallel|--stream))* (?:-r|--recursive)|yarn workspaces(?: foreach)?)"
-    r"(?: (?:run|--parallel|--stream|--no-bail|--if-present|--all|-[Aptv]+))* (?P<name>\w[\w:-]*)"
-    r"|npm (?:run )?(?P<npm>\w[\w:-]*) (?:--workspaces|-ws)(?: --if-present)?"
 )
 
 
@@ -130,16 +125,12 @@ def _node(tree: Tree, check: Command, split: _Split) -> Command:
     name = next((word for word in check[1:] if word in scripts(tree) or word == "test"), check[-1])
     name = check[2] if check[:2] == ("npm", "run") else name
     if check != every_member(tree, name):
-        known = scripts(tree)
-        script = known.get(name, "").strip()
-        if check[1:] not in ((name,), ("run", name)) or f"pre{name}" in known or f"post{name}" in known:
+        if [word for word in check[1:] if word not in ("run", "--", "--continue")] != [name]:
             return check
-        steps = list(calls(script))
-        if len(steps) == 1 and steps[0].words[0] == "turbo" and (filters := of_turbo(steps[0].words)):
-            return (*check, *(("--",) if check[0] == "npm" else ()), *filters)
-        if not (plain := _PLAIN_FAN_OUT.fullmatch(script)):
+        if (turbo := turbo_call(tree, name)) and (filters := of_turbo(turbo)):
+            return (*check, *(("--",) if check[0] == "npm" and "--" not in check else ()), *filters)
+        if not (name := fanned_out(tree, name)):
             return check
-        name = plain["name"] or plain["npm"]
     if not (members := having(name)):
         return check
     manager, *words = every_member(tree, name)
