@@ -80,10 +80,10 @@ def test_a_follow_up_tests_the_base_again_with_what_the_user_has_installed(world
     only_whole = call("edit", path="calc.py", old="n + n", new="int(n) * 2")
     with ModelServer([FIX_HALF, say("Done."), only_whole, say("Done.")]) as server:
         job = world.submit(server, *UNITTEST, "--attempts", "1")
-        assert world.stopped(job)["verification"] == "no_new_failures"
+        assert world.stopped(job)["detail"].startswith("Some tests can't run in the sandbox.")
         world.write({"local/extra.py": ""})
 
-        assert follow(world, server, job)["verification"] == "failed"
+        assert follow(world, server, job)["detail"] == "1 test failed that did not fail on the base."
 
 
 def test_a_cancelled_job_goes_on_without_repeating_what_was_stopped(world):

@@ -22,3 +22,8 @@ def luck(world):
     made = Luck(world)
     yield made
     os.close(made.fd)
+
+
+@pytest.fixture(params=[(), ("--no-namespaces",)], ids=["overlay", "copy"])
+def either_layout(request, make_world):
+    return make_world(*request.param)

@@ -30,7 +30,8 @@ def age(world, seconds):
         os.utime(file, (time.time() - seconds,) * 2)
 
 
-def test_jobs_in_turn_run_the_base_once(world):
+def test_jobs_in_turn_run_the_base_once(either_layout):
+    world = either_layout
     world.commit(CALC | NOTES)
     first, second = (world.job([edit, DONE], *UNITTEST) for edit in (FIX_HALF, CHANGE_NOTES))
 

@@ -80,7 +80,8 @@ def test_a_gate_that_rewrites_a_file_does_not_pass_it_unrewritten(world, command
     assert "rewrites new.py" in job["detail"]
 
 
-def test_what_a_gate_rewrites_on_the_base_too_is_old_and_later_commands_do_not_see_it(world):
+def test_what_a_gate_rewrites_on_the_base_too_is_old_and_later_commands_do_not_see_it(either_layout):
+    world = either_layout
     world.commit(CALC | UNUSED)
     fixer = ("--verify", "ruff check --fix --select F .")
     job = world.job([FIX_HALF, DONE], *fixer, "--verify", "grep -q os old.py", *UNITTEST, *ONCE)
@@ -88,7 +89,8 @@ def test_what_a_gate_rewrites_on_the_base_too_is_old_and_later_commands_do_not_s
     assert job["verification"] == "no_new_failures"
 
 
-def test_a_gate_that_asks_git_finds_the_change_committed(world):
+def test_a_gate_that_asks_git_finds_the_change_committed(either_layout):
+    world = either_layout
     world.commit(CALC)
     gate = "sh -c 'git diff --exit-code HEAD && git ls-files | grep -q new.txt'"
     job = world.job(
@@ -98,7 +100,8 @@ def test_a_gate_that_asks_git_finds_the_change_committed(world):
     assert job["verification"] == "passed"
 
 
-def test_the_formatted_files_are_what_is_verified_and_handed_off(world):
+def test_the_formatted_files_are_what_is_verified_and_handed_off(either_layout):
+    world = either_layout
     world.commit(CALC | FORMATTED | {"other.py": "x=1\n"})
     new = call("write", path="-new file.py", content="y = 'a'\n")
     job = world.job([SLOPPY_FIX, new, DONE], *UNITTEST, "--verify", "grep -q 'n / 2' calc.py", *ONCE)

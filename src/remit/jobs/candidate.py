@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from remit.agent import prompts
 from remit.agent.loop import Agent
-from remit.agent.tools import Tools
 from remit.core.conversation import UserText
 from remit.core.errors import Blocked, Failed, RemitError
 from remit.core.interrupts import interruptible
@@ -19,6 +18,7 @@ from remit.gate.model_line import DailyCapReached, ModelLine, Terms
 from remit.gate.transcript import Transcript
 from remit.jobs.attention import named
 from remit.jobs.doctor.first_run import require_pass
+from remit.jobs.equipment import Equipment
 from remit.jobs.folders import JobFolder
 from remit.jobs.opening import opening
 from remit.jobs.order import Order
@@ -28,7 +28,6 @@ from remit.jobs.workbench import Workbench
 from remit.ledger.jobs import find_job
 from remit.workspace.capture import Captured, capture
 from remit.workspace.checkpoints import Checkpoints
-from remit.workspace.git_answers import GitAnswers
 from remit.workspace.layouts import Sources
 from remit.workspace.store import Store
 from remit.workspace.tree import Tree
@@ -64,9 +63,11 @@ class Candidate:
         """Raises what stops the whole job. What stops only this candidate is kept in `stop`."""
         self.stop = self.verified = None
         with ExitStack() as stack:
-            agent = self._prepare(shared, share_of_budget, stack)
+            order = shared.order
+            equipment = Equipment(shared.job.workspace, order, self.transcript, edits=not order.read_only)
+            agent = self._prepare(shared, equipment, share_of_budget, stack)
             try:
-                self._attempt(shared, agent)
+                self._attempt(shared, equipment, agent)
             except (Blocked, Failed) as stop:
                 is_own_share = stop.reason == "budget" and not isinstance(stop, DailyCapReached)
                 if stop.reason == "cancelled" or (isinstance(stop, Blocked) and not is_own_share):
@@ -82,7 +83,9 @@ class Candidate:
         if self.tree:
             self.captured = capture(self.tree, store)
 
-    def _prepare(self, shared: Shared, share_of_budget: float, stack: ExitStack) -> Agent:
+    def _prepare(
+        self, shared: Shared, equipment: Equipment, share_of_budget: float, stack: ExitStack
+    ) -> Agent:
         transcript, record = self.transcript, shared.gate.record
         checkpoints_folder = JobFolder(shared.job.id).checkpoints_of(self.number)
         sources = shared.bench.sources_of(str(self.number)) if shared.bench else shared.sources
@@ -101,19 +104,19 @@ class Candidate:
             shared.verifier.begin(tree.tier)
         budget_usd = job.spent_usd + (job.budget_usd - job.spent_usd) * share_of_budget
         model = stack.enter_context(closing(ModelLine(transcript, shared.terms, budget_usd, job.spent_usd)))
-        return Agent(
-            transcript,
+        return equipment.agent(
             model,
-            Tools(shared.gate, transcript, tree, GitAnswers(shared.store, tree)),
-            prompts.tools(shared.order.read_only),
+            shared.gate,
+            tree,
+            shared.store,
             shared.max_steps,
             lambda changed: checkpoints.save(len(transcript.messages) + 1, changed=changed),
         )
 
-    def _attempt(self, shared: Shared, agent: Agent) -> None:
+    def _attempt(self, shared: Shared, equipment: Equipment, agent: Agent) -> None:
         transcript, order, base = self.transcript, shared.order, shared.store.base
         if not transcript.messages:
-            message, sources = opening(shared.job.task, base, order, transcript)
+            message, sources = opening(shared.job.task, base, order, transcript, equipment.sections())
             transcript.tell(message, "task", sources=sources)
         is_resumed = "tool" in transcript.origins and transcript.origins[-1] != "note"
         agent.work(prompts.RESUMED if is_resumed else "")

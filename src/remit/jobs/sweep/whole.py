@@ -9,6 +9,7 @@ from remit.jobs.sweep.tally import Tally
 from remit.ledger import pruning
 from remit.ledger.jobs import jobs_in
 from remit.ledger.log import Ledger
+from remit.workspace.dependencies.sweeping import spare
 
 
 def sweep(ledger: Ledger, *, thorough: bool, dry_run: bool) -> Tally:
@@ -17,6 +18,7 @@ def sweep(ledger: Ledger, *, thorough: bool, dry_run: bool) -> Tally:
     # Caches go first: on a full disk, that makes room for the record.
     sweep_snapshots(ledger, tally, thorough=thorough)
     sweep_results(tally, thorough=thorough)
+    _sweep_dependencies(ledger, tally, thorough=thorough)
     if thorough and not dry_run:
         record_act(ledger, "gc", {})
     sweep_remains(ledger, tally, thorough=thorough)
@@ -27,3 +29,10 @@ def sweep(ledger: Ledger, *, thorough: bool, dry_run: bool) -> Tally:
         with tally.attempt("ledger", "its free pages"):
             pruning.scrub(ledger, rewrite=thorough or not jobs_in(ledger, "running", "queued", limit=1))
     return tally
+
+
+def _sweep_dependencies(ledger: Ledger, tally: Tally, *, thorough: bool) -> None:
+    unfinished = {job.id for job in jobs_in(ledger, "queued", "running", "blocked")}
+    for each in spare(unfinished, thorough=thorough):
+        with tally.attempt("dependencies", each.name):
+            tally.remove("dependencies", each.name, each.why, *each.paths)
