@@ -183,3 +183,10 @@ def test_search_puts_the_meant_tool_first(desk, words, route):
 
     assert search(desk.catalog.listings(), words)[0].route == route
     assert search(desk.catalog.listings(), "zebra") == []
+
+
+def test_a_request_that_names_an_app_finds_its_tool_first(desk):
+    desk.sync(openapi({"/tickets/{id}": {"patch": {"summary": "Edit a ticket"}}}), name="desk")
+    desk.sync(openapi({"/tickets/{id}/close": {"post": {}}}), name="other")
+
+    assert search(desk.catalog.listings(), "close a ticket in desk")[0].app == "desk"

@@ -120,7 +120,8 @@ def test_with_too_many_arguments_the_required_ones_stay():
 
 
 KEYWORDS = """type properties items allOf anyOf oneOf $ref required enum nullable pattern minimum maxLength
-const exclusiveMinimum multipleOf additionalProperties patternProperties prefixItems default format readOnly"""
+const exclusiveMinimum multipleOf additionalProperties patternProperties prefixItems default format
+readOnly"""
 LEAVES = [None, True, False, -1, 0, 2.5, "string", "array", "object", "(", [], ["a", "a"], ["array", "null"]]
 
 

@@ -25,6 +25,8 @@ _MAY_ACT = _set(
     "login signin start stop cancel close run trigger update set merge publish subscribe confirm accept "
     "lock pause resume retry refresh reload sync upload import install move rename restore attach save"
 )
+# As a segment these are often a filter or a noun, so they count only as the verb of a summary.
+_TOLD_ACTS = _set("open push share invite submit assign mark change edit modify join leave archive")
 _READS = _set(
     "get list read retrieve fetch show find search check view return query describe download inspect preview"
 )
@@ -34,7 +36,7 @@ _FOREIGN = _set("del")  # inside an id, it is more often Spanish or Italian
 _ARTICLES = _set("a an the all this")
 _FILLERS = _set("bulk batch mass force hard soft permanently do post put patch admin api")
 _HARMLESS_TO_RESET = _set("password passwords off")
-_VERBS = _DESTROYS | _MAY_DESTROY | _ACTS | _MAY_ACT | _READS
+_VERBS = _DESTROYS | _MAY_DESTROY | _ACTS | _MAY_ACT | _TOLD_ACTS | _READS
 _TWO_WORDS = re.compile(r"\b(log|sign|shut) (in|out|off|down)\b")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 
@@ -74,16 +76,15 @@ class _Wording:
         alone = set(self._last if len(self._last) == 1 else ())
         # `/delete-requests` may only list them, but `/delete` deletes whatever its summary says.
         plain = alone | (self._leading - _MISLEADING if surely_reads else self._leading | self._ends)
-        doubtful = set() if surely_reads else alone
+        doubtful = set(() if surely_reads else alone)
         if not surely_reads and "get" not in self._named:
             plain |= self._whole_segments | set(self._named) - _FOREIGN
         if len(self._told) > 1 and self._told[1] in _ARTICLES:  # `Cancel an order`, but not `Import errors`
             doubtful |= {_verb(self._told)}
         if self._destroys(plain, doubtful):
             return Category.DESTRUCTIVE
-        return (
-            Category.NETWORK if plain & _ACTS or doubtful & (_MAY_ACT | _MAY_DESTROY) else Category.READ_ONLY
-        )
+        acts = plain & _ACTS or doubtful & (_MAY_ACT | _MAY_DESTROY) or (doubtful - alone) & _TOLD_ACTS
+        return Category.NETWORK if acts else Category.READ_ONLY
 
     def _destroys(self, plain: set[str], doubtful: set[str]) -> bool:
         is_harmless = not _HARMLESS_TO_RESET.isdisjoint(self._last + self._named + self._told)

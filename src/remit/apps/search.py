@@ -19,6 +19,7 @@ _MOST_WORDS = 40
 _METHOD_INTENT = {"GET": "read", "HEAD": "read", "DELETE": "delete", "PATCH": "update", "PUT": "update"}
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _ENDS_IN_ID = re.compile(r"\}(?:\.\w+)?/?$")
+_PLACE = re.compile(r"\b(?:in|on|from) ([\w-]+)")  # which may name an app
 _LINK = re.compile(r" (?:of|to|in|on|at|for|from|with|by|into|as) ")
 
 
@@ -29,10 +30,13 @@ def search(tools: Sequence[Listing], request: str, limit: int = 10) -> list[List
     entries = [_Entry(tool) for tool in tools]
     found = Counter(term for entry in entries for term in terms.keys() & entry.weights.keys())
     rarity = {term: math.log(1 + (len(tools) - n + 0.5) / (n + 0.5)) for term, n in found.items()}
+    places = {place.lower() for place in _PLACE.findall(request)}
+    named = {app for app in {tool.app for tool in tools} if places & {app.lower(), words(app)[0]}}
     scored = []
     for entry in entries:
         if score := entry.score(asked, rarity):
-            scored.append((entry.tool.name != request.strip(), -score, entry.tool.name, entry.tool))
+            tool = entry.tool
+            scored.append((tool.name != request.strip(), tool.app not in named, -score, tool.name, tool))
     return [each[-1] for each in sorted(scored, key=lambda each: each[:-1])[:limit]]
 
 
