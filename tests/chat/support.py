@@ -55,9 +55,9 @@ def run(world, script, *arguments, prompt="do it", command="run", provider="anth
         env = server.env(provider) | (env or {})
         trusted = world.remit("trust", "--yes", env=env, cwd=options.get("cwd"))
         assert trusted.returncode == 0, trusted.stderr
-        process = world.remit("--debug", command, *[prompt] * bool(prompt), *arguments, env=env, **options)
+        process = world.remit(command, *[prompt] * bool(prompt), *arguments, env=env, **options)
     assert not server.rejections
-    assert "Traceback" not in process.stderr or "remit.core.errors" in process.stderr, process.stderr
+    assert "Unexpected" not in process.stderr + process.stdout, process.stderr
     return Ran(process, server)
 
 

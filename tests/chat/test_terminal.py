@@ -34,9 +34,9 @@ def test_a_turn_shows_folded_calls_markdown_the_patch_and_the_cost(world, column
     script = [call("read", path="a.txt") + call("run", argv=long), edit("a.txt", "line 1\n", "one\n"), answer]
     with chatting(world, script, columns=columns) as terminal:
         terminal.ask("fix it")
-        [read, ran, edited] = [line for line in terminal.lines if line.startswith(("  ✓", "  ✗"))]
-        assert read.startswith("  ✓ read a.txt") and edited.startswith("  ✓ edit a.txt")
-        assert ran.startswith("  ✗ run python3") and ran.endswith("exit 2") and len(ran) > columns - 12
+        [read, ran, edited] = [line for line in terminal.lines if line.startswith(("✓", "✗"))]
+        assert read.startswith("✓ read a.txt") and edited.startswith("✓ edit a.txt")
+        assert ran.startswith("✗ run python3") and ran.endswith("exit 2") and len(ran) > columns - 12
         assert {"  Result", "  A bold List<String>.", "  x = 1", "  -line 1", "  +one"} <= set(terminal.lines)
         assert "thinking" not in terminal.text
         terminal.until(
@@ -51,12 +51,11 @@ def test_a_turn_shows_folded_calls_markdown_the_patch_and_the_cost(world, column
     assert not list(world.remit_home.glob("chats/*/trees")) and not world.processes()
 
 
-@pytest.mark.parametrize("provider", ["anthropic", "openai", "azure", "gemini", "ollama"])
-def test_a_reply_shows_while_it_arrives(world, provider):
+def test_a_reply_shows_while_it_arrives(world):
     released = threading.Event()
     words = " ".join(f"word{number}" for number in range(60))
     server = PacedServer(say(f"It begins. {words} {words}\n\nIt ends."), lambda *_: released.wait(60))
-    with chatting(world, None, server=server, provider=provider) as terminal:
+    with chatting(world, None, server=server) as terminal:
         terminal.send("talk")
         try:
             terminal.see("It begins.")
@@ -176,7 +175,7 @@ def test_no_text_moves_the_cursor_or_poses_as_a_question(world):
         terminal.ask("/output")
         terminal.ask("/diff")
         assert terminal.lines[0].startswith("remit chat") and "example.invalid/b" in terminal.text
-        own = ("remit chat", "/help", "›", "Changed 1 file")
+        own = ("remit chat", "/help", "›", "Changed 1 file", "✓ ")
         assert [line for line in terminal.lines if line[:2].strip() and not line.startswith(own)] == []
         for sequence in ("\x1b[2J", "\x1b]", "\x9b", "\x1b[7m", "\u202e", "\x07"):
             assert sequence.encode() not in terminal.raw
@@ -265,7 +264,7 @@ def test_run_asks_on_a_terminal_and_honours_no_color(world):
     assert len(made(world)) == 3
 
 
-def test_closing_the_terminal_ends_the_chat_and_its_sandbox(world):
+def test_a_signal_to_end_ends_the_chat_and_its_sandbox(world):
     with chatting(world, [shell("touch c.txt; sleep 600")]) as terminal:
         terminal.send("work")
         terminal.until(lambda: list(world.remit_home.glob("chats/*/trees/*/tree/files/c.txt")))

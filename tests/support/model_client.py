@@ -40,6 +40,7 @@ class Client:
         wire=None,
         price=None,
         local_hosts=(),
+        on_text=None,
     ):
         model = resolve(env["REMIT_MODEL"], env, local_hosts)
         self.model = model = replace(model, wire=wire or model.wire)
@@ -53,6 +54,7 @@ class Client:
             spent,
             self,
             sleep=self.waits.append,
+            on_text=on_text,
         )
 
     def __enter__(self):

@@ -68,14 +68,15 @@ class Terminal:
     def see(self, text, times=1):
         self.until(lambda: self.text.count(text) >= times)
 
-    def until(self, condition, seconds=90):
+    def until(self, condition, seconds=60):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline and self._read(), f"waited in vain:\n{self.text}"
 
     def exit_status(self):
+        deadline = time.monotonic() + 60
         while self._read():
-            pass
+            assert time.monotonic() < deadline, f"it did not end:\n{self.text}"
         return self.process.wait()
 
     def _read(self):

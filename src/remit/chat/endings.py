@@ -18,7 +18,7 @@ _HINTS = {
 def ended(chat: Job, stop: RemitError | Interrupted | None, answer: str, patch: Patched | None) -> Ended:
     spent = chat.spent_usd
     if isinstance(stop, Interrupted):
-        return Ended("cancelled", None, "Stopped.", answer, spent)
+        return Ended("cancelled", "terminated" if stop.why == "park" else None, "Stopped.", answer, spent)
     if not stop:
         is_denied = patch and patch.status == "denied"
         return (

@@ -14,7 +14,7 @@ def as_job(chat: Chat, task: str, options: Options) -> tuple[Request, list[str]]
     said = words_of(chat.ledger, chat.id)
     if not (task or said):
         raise UsageError("There is no conversation to hand over yet.", "Give the task: /submit TASK.")
-    unseen = chat.uncommitted()
+    unseen = chat.seat.ready()[0].mirror.differing()
     text = task or f"Carry out what was agreed in a chat that began: {chat.facts.task}"
     if said:
         text += "\n\n" + quoted("The chat so far", _dialogue(chat, said))

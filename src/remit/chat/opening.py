@@ -72,6 +72,21 @@ def usable_model(ledger: Ledger, root: Path, choice: str | None, *, local_only: 
     return model
 
 
+def require_same_sight(chat: Job, model: Model) -> None:
+    """The replies so far may quote whatever the chat's present provider was allowed to see."""
+
+    from remit.jobs import exclusions
+
+    def patterns(provider: str) -> set[str]:
+        by_origin = exclusions.patterns_by_origin(provider, load_settings(), Path(chat.workspace))
+        return {line for lines in by_origin.values() for line in lines}
+
+    old, new = patterns(chat.model.partition("/")[0]), patterns(model.provider)
+    if chat.task and (new - old or any(line.startswith("!") for line in old - new)):
+        problem = f"The chat so far may quote files that are excluded for {model.provider}."
+        raise RemitError(problem, "Start a new chat with that model.")
+
+
 def checked_total(chat: Job, usd: float) -> float:
     if checked_budget(usd) <= chat.spent_usd:
         raise UsageError(

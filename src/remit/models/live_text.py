@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from remit.models.wire import Wire, join_text
 
-_SECONDS_BETWEEN = 0.04
+_MOST_OF_THE_TIME = 0.1  # each showing takes the whole text, so a long one is shown less often
 
 
 class LiveText:
@@ -15,7 +15,7 @@ class LiveText:
         self._wire, self._show = wire, show
         self._unread = bytearray()
         self._pieces: list[str] = []
-        self._shown_at = 0.0
+        self._rests_until = 0.0
 
     def take(self, chunk: bytes) -> None:
         self._unread += chunk
@@ -26,7 +26,7 @@ class LiveText:
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 if isinstance(text := self._wire.text_in(json.loads(line.removeprefix(b"data:"))), str):
                     self._pieces.append(text)
-        if self._pieces and time.monotonic() - self._shown_at >= _SECONDS_BETWEEN:
+        if self._pieces and (began := time.monotonic()) >= self._rests_until:
             self._pieces = ["".join(self._pieces)]
             self._show(join_text(self._pieces))
-            self._shown_at = time.monotonic()
+            self._rests_until = began + (time.monotonic() - began) / _MOST_OF_THE_TIME

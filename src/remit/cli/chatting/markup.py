@@ -31,6 +31,8 @@ class Indented:
         # The margin on the right is for characters that a terminal draws wider than expected.
         narrow = options.update(width=max(options.max_width - 2 * len(INDENT), 8), height=None)
         lines = console.render_lines(self._inner, narrow, pad=False)
+        filled = [index for index, line in enumerate(lines) if any(each.text.strip() for each in line)]
+        lines = lines[filled[0] : filled[-1] + 1] if filled else []
         for line in lines[-self._last_lines :] if self._last_lines else lines:
             yield Segment(INDENT)
             while line and not line[-1].text.strip(" "):

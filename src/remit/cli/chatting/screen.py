@@ -116,12 +116,12 @@ class Screen:
 
     def _show_call(self, call: Called, result: Answered) -> None:
         self.outputs.append((title := lines.call_line(call), result.text))
-        room = self.console.width - 2 * len(INDENT) - 4
+        room = self.console.width - len(INDENT) - 4
         ending = one_line(lines.result_line(result), max(room // 3, room - len(title)))
         mark = ("✗ ", "red") if lines.has_failed(result) else ("✓ ", "green")
         line = Text.assemble(mark, one_line(title, max(room - len(ending), 8)), "  ", (ending, "dim"))
         line.no_wrap, line.overflow = True, "ellipsis"
-        self._print("call", Indented(line))
+        self._print("call", line)
 
     def _show_patch(self, patched: Patched) -> None:
         self.last_files = patched.files
@@ -164,7 +164,7 @@ class Screen:
         growing: list[RenderableType] = (
             [blank, Indented(markdown(tail), max(self.console.height - 5, 1))] if tail.strip() else []
         )
-        return Group(*growing, blank, Indented(self._spinner))
+        return Group(*growing, blank, self._spinner)
 
 
 class _Drawn:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable, Mapping
 
 import click
@@ -70,8 +71,10 @@ class Slash:
     def _turn(self, words: str) -> None:
         facts = self.chat.facts
         with self._screen.turn(facts.spent_usd, facts.budget_usd):
-            self.chat.turn(words)
-        self.chat.warm_up()
+            ended = self.chat.turn(words)
+        if ended.reason == "terminated":
+            sys.exit(ended.exit_status)
+        self.chat.seat.warm_up()
 
     def _diff(self, _: str) -> None:
         if files := self.chat.pending_files():
@@ -107,7 +110,7 @@ class Slash:
                 local_only=is_local,
             )
             chat.switch_to(model)
-            chat.warm_up()
+            chat.seat.warm_up()
         self._say(f"{chat.model.label} at {chat.model.base_url}")
 
     def _cost(self, _: str) -> None:

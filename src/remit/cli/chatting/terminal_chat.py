@@ -1,6 +1,8 @@
 """`remit chat` on a terminal. The prompt comes first, and all else loads while the user types."""
 
 import os
+import signal
+import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -43,7 +45,9 @@ class TerminalChat:
     def run(self, first: str | None) -> None:
         chats = recent_chats(self._ledger, self._facts.workspace)[:_CHATS_IN_HISTORY]
         earlier = [words for chat in reversed(chats) for words in words_of(self._ledger, chat.id)]
-        prompt = Prompt(earlier, COMMANDS, lambda: self._slash().chat.files())
+        prompt = Prompt(earlier, COMMANDS, self._files)
+        for number in (signal.SIGTERM, signal.SIGHUP):  # so that the private tree is removed
+            signal.signal(number, lambda *_: sys.exit(1))
         self._greet()
         try:
             if self._options.resume is not None:
@@ -91,6 +95,9 @@ class TerminalChat:
         click.echo(one_line(" · ".join([f"remit chat {facts.id}", self._model.label, place, *modes]), 400))
         click.echo(_dim("/help for commands, @ for files, Alt-Enter for another line."))
 
+    def _files(self) -> list[str]:
+        return desk.mirror.listing() if (desk := self._slash().chat.seat.desk_if_any()) else []
+
     def _aside(self) -> str:
         is_loaded = self._loading and self._loading.done()
         facts = self._slash().chat.facts if is_loaded else self._facts
@@ -109,7 +116,7 @@ class TerminalChat:
 
         screen = Screen(undo="/undo")
         chat = Chat(self._ledger, self._facts, self._model, self._options, screen)
-        chat.warm_up()
+        chat.seat.warm_up()
         return Slash(chat, screen, self._options, COMMANDS)
 
     def _slash(self) -> "Slash":

@@ -1,0 +1,40 @@
+import random
+
+import pytest
+
+from remit.cli.chatting.markup import settled_length
+from remit.models import live_text
+from remit.models.live_text import LiveText
+from tests.support.model_client import Client
+from tests.support.model_server import MODELS, ModelServer, call, say, think
+
+TEXT = "Voilà 🙂, a reply\nin two lines. " * 5
+
+
+@pytest.mark.parametrize("provider", MODELS)
+def test_each_format_shows_its_text_and_not_its_thinking_however_the_bytes_are_cut(provider, monkeypatch):
+    take, chance, shown = LiveText.take, random.Random(provider), []
+
+    def take_in_pieces(self, chunk):
+        while chunk:
+            take(self, chunk[: (size := chance.randint(1, 40))])
+            chunk = chunk[size:]
+
+    monkeypatch.setattr(LiveText, "take", take_in_pieces)
+    monkeypatch.setattr(live_text, "_MOST_OF_THE_TIME", 1)
+    script = [think("private") + say(TEXT) + call("read", path="a")]
+    with ModelServer(script) as server, Client(server.env(provider), on_text=shown.append) as client:
+        assert client.step().text == TEXT
+    assert shown[-1] == TEXT and len(set(shown)) > 1
+    assert all(TEXT.startswith(each.removesuffix("\ufffd")) for each in shown)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_settled_part_stays_settled_and_never_ends_inside_a_fence(seed):
+    chance = random.Random(seed)
+    blocks = ["A line.\nMore.", "```py\na\n\nb\n```", "````\n```\n\nx\n````", "- a\n\n- b\n\n  c", "# Title"]
+    chosen = chance.choices(blocks, k=8)
+    text = "\n\n".join(chosen)
+    starts = {len("\n\n".join([*chosen[:count], ""])) for count in range(8)}
+    lengths = [settled_length(text[:end]) for end in range(len(text) + 1)]
+    assert lengths == sorted(lengths) and set(lengths) <= starts and len(set(lengths)) > 1
