@@ -16,7 +16,7 @@ COMMANDS = {
     **dict.fromkeys(("follow", "cancel", "unblock"), "control"),
     **dict.fromkeys(("approvals", "approve", "deny"), "approvals"),
     **dict.fromkeys(("chat", "run"), "chat"),
-    **{name: name for name in ("undo", "brain", "sync", "tools", "call", "preview", "requests")},
+    **{name: name for name in ("undo", "brain", "sync", "login", "tools", "call", "preview", "requests")},
     **dict.fromkeys(("merge", "reject"), "merge"),
     **{name: name for name in ("serve", "keys", "history", "scan", "gc")},
     **dict.fromkeys(("init", "config"), "config"),

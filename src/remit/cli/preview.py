@@ -27,6 +27,7 @@ def preview(
     verify: tuple[str, ...],
     candidates: int,
     read_only: bool,
+    apps: tuple[str, ...],
     repo: Path,
 ) -> None:
     """Print the first request that a job for TASK would send. Nothing is sent."""
@@ -47,6 +48,7 @@ def preview(
         verify=verify,
         candidates=candidates,
         read_only=read_only,
+        apps=apps,
     )
     shown = first.preview(Ledger(), request)
     echo_body(shown.body)

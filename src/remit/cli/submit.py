@@ -42,6 +42,9 @@ _SHAPING_OPTIONS = (
         help="Independent tries, of which the best is kept.",
     ),
     click.option("--read-only", is_flag=True, help="Ask a question. Nothing is changed."),
+    click.option(
+        "--app", "apps", multiple=True, metavar="NAME", help="A synced app to use. Its writes wait for you."
+    ),
 )
 
 
@@ -96,6 +99,7 @@ def submit(
     attempts: int,
     candidates: int,
     read_only: bool,
+    apps: tuple[str, ...],
     pause: bool,
     no_sandbox: bool,
     repo: Path,
@@ -127,6 +131,7 @@ def submit(
         attempts=attempts,
         candidates=candidates,
         read_only=read_only,
+        apps=apps,
         pause=pause,
         no_sandbox=no_sandbox,
         worker_may_have_key=queue_only or has_worker,

@@ -28,6 +28,7 @@ class Request(Struct, frozen=True, kw_only=True):
     attempts: int = 3
     candidates: int = 1
     read_only: bool = False
+    apps: tuple[str, ...] = ()
     no_sandbox: bool = False  # only a command line may set it
     pause: bool = False
     worker_may_have_key: bool = False

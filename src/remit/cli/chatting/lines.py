@@ -26,6 +26,8 @@ def has_failed(result: Answered) -> bool:
 def result_line(result: Answered) -> str:
     if ending := _ENDING.search(result.text[-300:]):
         return ending[1]
+    if status := re.match(r"HTTP \d+(?= from )", result.text):
+        return status[0]
     lines = result.text.count("\n") + 1
     return one_line(result.text, 200) if result.is_error or lines == 1 else f"{lines} lines"
 

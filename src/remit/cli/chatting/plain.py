@@ -7,7 +7,7 @@ import click
 from remit.chat.events import Answered, Asked, Called, ChatEvent, Ended, Notice, Patched, Said
 from remit.cli.chatting import lines
 from remit.cli.options import echo_json
-from remit.core.terminal import inert, one_line
+from remit.core.terminal import exactly, inert, one_line
 
 
 class JsonLines:
@@ -51,6 +51,8 @@ class Plain:
     def ask(self, asked: Asked, is_open: Callable[[], bool]) -> None:
         for file in asked.files:
             _quote(file.diff)
+        for each in asked.together:
+            _tell(f"  {each.id}  {each.category}: {exactly(each.summary)}")
 
 
 def _quote(text: str) -> None:
