@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from tests.support.model_server import ModelServer, call, say
+from tests.support.world import until
 
 
 class Ended(NamedTuple):
@@ -40,7 +41,7 @@ def drive(world, site, calls, *arguments, verb="approve", **options):
 
 def answer_all(world, site, server, job, verb="approve"):
     questions = []
-    while (status := world.stopped(job))["reason"] == "approval":
+    while (status := _stopped(world, job))["reason"] == "approval":
         [asked] = json.loads(world.remit("approvals", "--json").stdout)
         questions.append(asked)
         assert len(questions) < 5 and set(asked["hosts"]) <= {site.host}, questions
@@ -49,6 +50,12 @@ def answer_all(world, site, server, job, verb="approve"):
         assert done.returncode == 0, done.stderr
     assert not (trace := world.remit_home / "jobs" / job / "traceback.txt").exists(), trace.read_text()
     return Ended(status, questions, server)
+
+
+def _stopped(world, job):
+    """Gradle starts four times in one job."""
+    until(lambda: world.status(job)["state"] not in ("queued", "running"), 300)
+    return world.status(job)
 
 
 def setups(world):

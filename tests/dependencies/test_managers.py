@@ -11,7 +11,7 @@ from tests.support.projects import CHANGE_NOTES, NOTES
 FOUR = [projects.pip, projects.uv, projects.npm, projects.pnpm]
 
 
-@pytest.mark.parametrize("make", [*FOUR, projects.yarn])
+@pytest.mark.parametrize("make", FOUR)
 def test_the_lock_file_gives_the_command_and_later_jobs_share_its_result(machine, site, make):
     project = make(machine, site)
     machine.write(
@@ -59,6 +59,12 @@ def test_an_edited_manifest_asks_though_the_host_is_remembered(machine, site, ma
     assert sorted(each["job"] for each in entries(machine)) == ["", ended.job["id"]]
 
 
+def test_yarn(world, site):
+    project = projects.yarn(world, site)
+    ended = drive(world, site, [project.edit_manifest(), project.mend(with_extra=True)], *project.verify)
+    assert (ended.verdict, ended.categories) == ("passed", ["network", "destructive"])
+
+
 def go_project(world, site):
     files = {
         "go.mod": "module app\n\ngo 1.21\n\nrequire example.test/tiny v1.0.0\n",
@@ -67,7 +73,8 @@ def go_project(world, site):
     }
     env = {"GOPROXY": site.url, "GOSUMDB": "off", "GOFLAGS": "-modcacherw"}
     world.commit(projects.lock(world, files, "go mod tidy", "go.sum", **env) | NOTES)
-    configure(world, setup=f"env GOPROXY={site.url} go mod download")
+    # Go sends nothing for a loopback address to a proxy, and doesn't know this spelling of the site's.
+    configure(world, setup=f"env GOPROXY=http://0x7f000002:{site.port} go mod download")
     return "sh check.sh", {"check.sh": 'go list -deps -test ./... && test -z "$(gofmt -l .)"\n'}
 
 
@@ -123,6 +130,8 @@ def test_a_build_that_fetches_gets_the_proxy_with_remembered_hosts_and_else_says
 ):
     build, files = make(machine, site)
     machine.commit(files)
+    if make is maven_project:  # Java's home folder is the real one, not the test's
+        build += " -Dmaven.repo.local=target/packages"
     ended = drive(machine, site, [run(build)], "--verify", "true")
     assert "To ask the user for it" in ended.server.tool_results()[0] and not site.connections
 

@@ -90,6 +90,7 @@ def test_the_model_has_the_approved_packages_when_the_tests_send_it_back(world, 
     remember(world, site)
     script = [
         project.edit_manifest(),
+        call("write", path=project.source, content="throw 1"),
         say("Done."),
         run("node -p require('extra').word"),
         project.mend(),
@@ -97,7 +98,7 @@ def test_the_model_has_the_approved_packages_when_the_tests_send_it_back(world, 
     ]
     with ModelServer(script) as server:
         ended = answer_all(world, site, server, world.submit(server, *project.verify))
-    assert (ended.verdict, len(ended.questions), server.tool_results()[1]) == ("passed", 1, "extra")
+    assert (ended.verdict, len(ended.questions), server.tool_results()[2]) == ("passed", 1, "extra")
 
 
 def test_a_package_that_no_manifest_names_serves_the_model_but_earns_no_pass(world, site):
@@ -115,11 +116,14 @@ def test_a_package_that_no_manifest_names_serves_the_model_but_earns_no_pass(wor
 
 def test_a_follow_up_shares_nothing_of_the_models_and_asks_nothing_again(world, site, project):
     remember(world, site)
-    first = drive(world, site, [run(project.add), project.mend(with_extra=True)], *project.verify)
-    with ModelServer([call("write", path="more.txt", content="more"), say("Done.")]) as server:
-        assert world.remit("follow", first.job["id"], "more", env=server.env()).returncode == 0
-        ended = answer_all(world, site, server, first.job["id"])
+    first = [run(project.add), project.mend(with_extra=True), say("Done.")]
+    with ModelServer([*first, call("write", path="more.txt", content="more"), say("Done.")]) as server:
+        job = world.submit(server, *project.verify)
+        assert answer_all(world, site, server, job).verdict == "passed"
+        assert world.remit("follow", job, "more", env=server.env()).returncode == 0
+        ended = answer_all(world, site, server, job)
     assert (ended.verdict, ended.questions, len(setups(world))) == ("passed", [], 1)
+    assert "more.txt" in world.changed(ended.job)
 
 
 def test_an_install_from_a_jobs_branch_serves_no_other_base(world, site):

@@ -123,7 +123,11 @@ class Dependencies:
             raise failure
         changes = self.keeper.changes(work)
         for recipe in self._recipes_for([*self._manifests, *(each.path for each in changes if each.added)]):
-            changed = {each.ecosystem for each in changes if each.path.startswith(recipe.prefix)}
+            changed = {
+                each.ecosystem
+                for each in changes
+                if each.path.startswith(recipe.prefix) and not each.is_new_lock
+            }
             kept = {each: self.keeper.for_tests(each, changes) for each in recipe.ecosystems}
             in_use = [*filter(None, kept.values())] or [*filter(None, [self._shared.get(recipe)])]
             is_stale = not all(self._is_current(each.contents, work) for each in in_use)

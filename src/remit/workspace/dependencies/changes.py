@@ -31,6 +31,7 @@ class Changed(NamedTuple):
     path: str
     added: list[str]
     removed: list[str]
+    is_new_lock: bool  # a mere build writes one, in a project that commits none
 
     def __str__(self) -> str:
         if self.ecosystem.is_lock(self.path):
@@ -57,7 +58,8 @@ def changes_in(store: Store, tree: str, named: Collection[str]) -> list[Changed]
             for oid in (change.old, change.new)
         )
         if old != new:
-            found.append(Changed(ecosystem, change.path, sorted(new - old), sorted(old - new)))
+            is_new_lock = not change.old and ecosystem.is_lock(change.path)
+            found.append(Changed(ecosystem, change.path, sorted(new - old), sorted(old - new), is_new_lock))
     return found
 
 

@@ -108,7 +108,7 @@ MAVEN = Ecosystem(
     {},
     ".mvn/*.config .mvn/*.xml maven-wrapper.properties mvnw",
     "java",
-    r"Could not transfer (artifact|metadata)|in offline mode",
+    r"Could not transfer (artifact|metadata)|in offline mode|Could not create local repository",
     "JAVA_TOOL_OPTIONS",
     to_fetch="add `-U`",
 )

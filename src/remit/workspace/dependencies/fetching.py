@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from remit.core.effects import Effect, Outcome, RunCommand, WriteFile
+from remit.core.effects import Effect, Outcome, RunCommand
 from remit.gate.installs import Setup
 from remit.policy.arguments import program_name
 from remit.workspace.dependencies import ecosystems
@@ -16,12 +16,11 @@ if TYPE_CHECKING:
     from remit.effects.proxy import Listener
 
 _DOWNLOADS = ".git/downloads"  # never kept. pnpm insists that its store stays at one path
-_MAVEN_SETTINGS = ".git/proxy-settings.xml"
 _MAVEN_PROXY = """<proxy><id>remit-{scheme}</id><protocol>{scheme}</protocol>
 <host>127.0.0.1</host><port>{port}</port><nonProxyHosts>{direct}</nonProxyHosts>
 <username>remit</username><password>${{env.REMIT_PROXY_PASSWORD}}</password></proxy>"""
 # No task of Gradle's own fetches what is needed only to run the tests.
-_FETCH_ALL = b"""allprojects { project ->
+_FETCH_ALL = """allprojects { project ->
     project.tasks.register("fetchAll") { task ->
         project.configurations.findAll { it.canBeResolved }.each { configuration ->
             def external = configuration.incoming.artifactView { view ->
@@ -48,8 +47,6 @@ class Fetching:
             return self._tree.perform(self._adapted(effect))
         outcome, texts = Outcome(), []
         for argv in effect.commands:
-            if argv[-1] == "fetchAll":
-                self._tree.perform(WriteFile(GRADLE_SCRIPT, _FETCH_ALL))
             outcome = self._tree.perform(
                 self._adapted(RunCommand(argv, effect.cwd, effect.timeout, env=effect.env))
             )
@@ -60,6 +57,7 @@ class Fetching:
 
     def _adapted(self, command: RunCommand) -> RunCommand:
         tree, env, argv = self._tree, dict(command.env), command.argv
+        argv = tuple(self._temporary(word, _FETCH_ALL) if word == GRADLE_SCRIPT else word for word in argv)
         if program_name(argv[0]) != "npm":  # which warns of a setting that it doesn't know
             store = f"{tree.root}/{_DOWNLOADS}/pnpm"
             env |= {"npm_config_store_dir": store, "pnpm_config_store_dir": store}
@@ -82,9 +80,14 @@ class Fetching:
                 _MAVEN_PROXY.format(scheme=each, port=proxy.port, direct=direct) for each in ("http", "https")
             )
             settings = f"<settings><proxies>{''.join(proxies)}</proxies></settings>"
-            tree.perform(WriteFile(_MAVEN_SETTINGS, settings.encode()))
             has_own = any(each.endswith(".m2/settings.xml") for each in tree.sources.host.readable)
             option = "-gs" if has_own or not {"-s", "--settings"}.isdisjoint(argv) else "-s"
-            argv = (argv[0], option, f"{tree.root}/{_MAVEN_SETTINGS}", *argv[1:])
+            argv = (argv[0], option, self._temporary("remit-proxy.xml", settings), *argv[1:])
             env["REMIT_PROXY_PASSWORD"] = proxy.password or ""
         return replace(command, argv=argv, env=tuple(env.items()))
+
+    def _temporary(self, name: str, text: str) -> str:
+        """A file outside the workspace, where only a command can write."""
+        path = f"{self._tree.temp}/{name}"
+        self._tree.perform(RunCommand(("sh", "-c", 'printf %s "$1" > "$2"', "sh", text, path)))
+        return path

@@ -95,6 +95,8 @@ class InstallingGate(Gate):
             verdict = CHANGES_DEPENDENCIES
         outcome = self.perform_online(install, verdict, tree, "model", step)
         was_asked = approvals.last_question(self.record, approvals.subject_of(install, step))
+        if not was_asked and outcome.exit_code == 0:
+            keeper.accept_locks(tree, used, before)
         if not was_asked or outcome.exit_code != 0:
             return self._noted(outcome, tree)
         written = self._written.setdefault(tree, set())

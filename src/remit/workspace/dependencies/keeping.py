@@ -36,6 +36,13 @@ class Keeper:
         pending = [each for each in used if mark(each, changes) not in self.own.approved]
         return described(each for each in changes if each.ecosystem in pending)
 
+    def accept_locks(self, tree: Tree, used: Sequence[Ecosystem], before: Sequence[Changed]) -> None:
+        """After an install that ran unasked. The lock file that it wrote is no change of the model's."""
+        after = self.changes(tree)
+        if all(each in before or each.ecosystem.is_lock(each.path) for each in after):
+            self.own.approved |= {mark(each, after) for each in used}
+            self.save()
+
     def keep(
         self,
         tree: Tree,

@@ -20,7 +20,7 @@ from remit.workspace.dependencies.ecosystems import (
 
 Commands = tuple[tuple[str, ...], ...]
 
-GRADLE_SCRIPT = ".git/fetch.gradle"
+GRADLE_SCRIPT = "remit-fetch.gradle"  # written when the command runs
 _NEW_ENVIRONMENT = ("python3", "-m", "venv", ".venv")
 _REQUIREMENTS = re.compile(
     r"requirements([-_.](dev|tests?|testing))?\.txt|(dev|tests?)[-_]requirements\.txt"
@@ -116,9 +116,8 @@ def _found(folder: str, paths: Collection[str]) -> Iterator[Recipe]:
             each for each in _MANAGERS if each.ecosystem is ecosystem and here >= {*each.signs.split()}
         )
         if manager := next(fitting, None):
-            install = manager.install.replace(GRADLE_SCRIPT, "../" * prefix.count("/") + GRADLE_SCRIPT)
             relock = (tuple(manager.relock.split()),) if manager.relock else ()
-            yield Recipe((tuple(install.split()),), (ecosystem,), folder, relock)
+            yield Recipe((tuple(manager.install.split()),), (ecosystem,), folder, relock)
         elif ecosystem is PYTHON and (listed := sorted(filter(_REQUIREMENTS.fullmatch, here))):
             pip = (
                 ".venv/bin/python",
