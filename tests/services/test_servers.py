@@ -121,7 +121,8 @@ def test_the_users_own_server_on_the_same_port_is_not_reached(machine):
 @on(*ONE_OF_EACH_TIER)
 def test_any_command_can_be_a_service_and_the_model_is_asked_before_it_answers(machine):
     port = 18000 + os.getpid() % 1000
-    serve = f'#!/bin/sh\nuntil [ -e go ]; do sleep .05; done; cd "$1"; echo $WORD >a; python3 -m http.server {port}'
+    serve = '#!/bin/sh\nuntil [ -e go ]; do sleep .05; done; cd "$1"; echo $WORD >a\n'
+    serve += f"python3 -m http.server {port}"
     machine.commit({"serve": serve})
     configure(machine, services={"web": {"command": "WORD=served ./serve {data}", "port": port}})
     get = f"import urllib.request as u; print(u.urlopen('http://127.0.0.1:{port}/a').read().decode())"

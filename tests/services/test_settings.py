@@ -22,7 +22,8 @@ DUMMIES = {"SECRET_KEY": "dummy", "DATABASE_URL": "postgres://postgres:postgres@
 
 def test_every_tree_has_the_variables_and_stand_ins_and_the_branch_has_none(either_layout):
     world = either_layout
-    check = '#!/bin/sh\nset -e; [ "$SECRET_KEY" = dummy ]; grep -q A=1 .env; grep -q inline a/b/db.yml api/.env.test'
+    check = '#!/bin/sh\nset -e; [ "$SECRET_KEY" = dummy ]; grep -q A=1 .env\n'
+    check += "grep -q inline a/b/db.yml; grep -q inline api/.env.test"
     world.commit({"run-tests": check, ".env.example": "A=1\n", "api/.env.test": "the real one\n"})
     stand_ins = {".env": {"copy": ".env.example"}, "./api/.env.test": "inline\n", "a/b/db.yml": "inline\n"}
     configure(world, env=DUMMIES, stand_ins=stand_ins, verify=["./run-tests"])
