@@ -53,8 +53,8 @@ def answer_all(world, site, server, job, verb="approve"):
 
 
 def _stopped(world, job):
-    """Gradle starts four times in one job."""
-    until(lambda: world.status(job)["state"] not in ("queued", "running"), 300)
+    """An install with a JVM can take longer than `world.stopped` waits."""
+    until(lambda: world.status(job)["state"] not in ("queued", "running"), 170)
     return world.status(job)
 
 

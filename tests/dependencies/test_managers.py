@@ -1,9 +1,11 @@
 """Real package managers in whole jobs, in both tiers. Only the test's own registry is ever approved."""
 
 import os
+import shlex
 
 import pytest
 
+from remit.workspace.dependencies.recipes import recipes
 from tests.dependencies import projects
 from tests.dependencies.driving import configure, drive, entries, remember, run, setups
 from tests.support.projects import CHANGE_NOTES, NOTES
@@ -94,26 +96,37 @@ def cargo_project(world, site):
 
 def maven_project(world, site):
     projects.require(world, "mvn")
-    pom = f"""<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId>
-    <packaging>pom</packaging>
+    pom = """<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId><packaging>pom</packaging>
     <parent><groupId>test</groupId><artifactId>parent</artifactId><version>1</version><relativePath/></parent>
-    <repositories>
-    <repository><id>central</id><url>{site.url}/maven</url></repository></repositories></project>"""
-    return "mvn -B validate", {"pom.xml": pom}
+    </project>"""
+    mirror = f"<mirror><id>own</id><mirrorOf>*</mirrorOf><url>{site.url}/maven</url></mirror>"
+    settings = {"own.xml": f"<settings><mirrors>{mirror}</mirrors></settings>"}
+    return "mvn -B validate", {"pom.xml": pom, ".mvn/maven.config": "--settings=own.xml\n", **settings}
 
 
-def gradle_project(world, site):
-    projects.require(world, "gradle")
+def test_gradle_fetches_through_the_proxy_what_only_the_tests_need(machine, site):
+    """Gradle is slow to start, so `setup` names the command that would be found, and it runs once."""
+    projects.require(machine, "gradle")
     script = f"""plugins {{ id 'java' }}
     repositories {{ maven {{ url = '{site.url}/maven'; allowInsecureProtocol = true }} }}
     dependencies {{ testRuntimeOnly 'test:tiny:1' }}
-    tasks.register('jars') {{ def jars = configurations.testRuntimeClasspath
-        doLast {{ println jars.files }} }}
     """
-    return "gradle --no-daemon jars", {"build.gradle": script, "settings.gradle": "", ".gitignore": "build\n"}
+    machine.commit(
+        {
+            "build.gradle": script,
+            "settings.gradle": "",
+            "look.sh": 'find "$GRADLE_USER_HOME" -name tiny-1.jar',
+        }
+    )
+    [found] = recipes((), ["build.gradle"], ())
+    configure(machine, setup=shlex.join([*found.commands[0], "--refresh-dependencies"]))
+    remember(machine, site)
+    ended = drive(machine, site, [run("sh look.sh")], "--verify", "true")
+    assert ended.job["reason"] == "no_change", ended.job["detail"]
+    assert ended.server.tool_results()[0].endswith("/tiny-1.jar")
 
 
-@pytest.mark.parametrize("make", [go_project, cargo_project, maven_project, gradle_project])
+@pytest.mark.parametrize("make", [go_project, cargo_project, maven_project])
 def test_packages_that_a_tool_keeps_under_the_home_folder_are_cached_too(machine, site, make):
     check, files = make(machine, site)
     machine.commit(files | NOTES)

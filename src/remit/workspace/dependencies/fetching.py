@@ -81,7 +81,10 @@ class Fetching:
             )
             settings = f"<settings><proxies>{''.join(proxies)}</proxies></settings>"
             has_own = any(each.endswith(".m2/settings.xml") for each in tree.sources.host.readable)
-            option = "-gs" if has_own or not {"-s", "--settings"}.isdisjoint(argv) else "-s"
+            words = (*argv, *tree.sources.snapshot.base.read(".mvn/maven.config").split())
+            option = (
+                "-gs" if has_own or any(each.startswith(("-s", "--settings")) for each in words) else "-s"
+            )
             argv = (argv[0], option, self._temporary("remit-proxy.xml", settings), *argv[1:])
             env["REMIT_PROXY_PASSWORD"] = proxy.password or ""
         return replace(command, argv=argv, env=tuple(env.items()))
