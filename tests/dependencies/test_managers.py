@@ -104,14 +104,14 @@ def maven_project(world, site):
     return "mvn -B validate", {"pom.xml": pom, ".mvn/maven.config": "--settings=own.xml\n", **settings}
 
 
-def test_gradle_fetches_through_the_proxy_what_only_the_tests_need(machine, site):
+def test_gradle_fetches_through_the_proxy_what_only_the_tests_need(world, site):
     """Gradle is slow to start, so `setup` names the command that would be found, and it runs once."""
-    projects.require(machine, "gradle")
+    projects.require(world, "gradle")
     script = f"""plugins {{ id 'java' }}
     repositories {{ maven {{ url = '{site.url}/maven'; allowInsecureProtocol = true }} }}
     dependencies {{ testRuntimeOnly 'test:tiny:1' }}
     """
-    machine.commit(
+    world.commit(
         {
             "build.gradle": script,
             "settings.gradle": "",
@@ -119,9 +119,9 @@ def test_gradle_fetches_through_the_proxy_what_only_the_tests_need(machine, site
         }
     )
     [found] = recipes((), ["build.gradle"], ())
-    configure(machine, setup=shlex.join([*found.commands[0], "--refresh-dependencies"]))
-    remember(machine, site)
-    ended = drive(machine, site, [run("sh look.sh")], "--verify", "true")
+    configure(world, setup=shlex.join([*found.commands[0], "--refresh-dependencies"]))
+    remember(world, site)
+    ended = drive(world, site, [run("sh look.sh")], "--verify", "true")
     assert ended.job["reason"] == "no_change", ended.job["detail"]
     assert ended.server.tool_results()[0].endswith("/tiny-1.jar")
 
