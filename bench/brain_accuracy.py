@@ -124,8 +124,9 @@ def codegraph_calls(root: Path, peers: Path) -> list[Call]:
     run(tool, tool.cold, root, root.parent)
     with closing(sqlite3.connect(root / ".codegraph/codegraph.db")) as database:
         rows = database.execute(
-            "SELECT a.file_path, e.line, coalesce(json_extract(e.metadata, '$.refName'), b.name), b.file_path,"
-            " b.name, b.start_line, b.end_line FROM edges e JOIN nodes a ON a.id = source JOIN nodes b ON b.id = target"
+            "SELECT a.file_path, e.line, coalesce(json_extract(e.metadata, '$.refName'), b.name),"
+            " b.file_path, b.name, b.start_line, b.end_line"
+            " FROM edges e JOIN nodes a ON a.id = source JOIN nodes b ON b.id = target"
             " WHERE e.kind IN ('calls', 'instantiates', 'decorates') AND e.line IS NOT NULL"
         )
         return [Call(path, line, name.rpartition(".")[2], *target) for path, line, name, *target in rows]

@@ -11,8 +11,8 @@ from tests.support.world import REMIT
 
 FILES = {
     "shop/__init__.py": "",
-    "shop/tax.py": "RATE = 2\n\n\ndef tax(price):\n    return price * RATE\n\n\ndef unused():\n    return 0\n",
-    "shop/cart.py": "from shop.tax import tax\n\n\nclass Cart:\n    def total(self):\n        return tax(1)\n",
+    "shop/tax.py": "RATE = 2\n\n\ndef tax(net):\n    return net * RATE\n\n\ndef unused():\n    return 0\n",
+    "shop/cart.py": "from shop.tax import tax\n\n\nclass Cart:\n    def total(self):\n        return tax()\n",
     "tests/test_cart.py": "from shop.cart import Cart\n\n\ndef test_total():\n    assert Cart().total()\n",
 }
 
@@ -57,6 +57,8 @@ def test_impact_of_the_working_diff(world):
         == places(world, "impact", "shop/tax.py:1")
         == ["RATE shop/tax.py:1", *reached]
     )
+    assert places(world, "impact", "shop/tax.py:1", "README.md")[1:] == reached
+    assert world.remit("brain", "impact", "README.md").returncode == 1
     assert places(world, "impact", "--depth", "1")[1:] == reached[:1]
     assert "Raise --limit" in world.remit("brain", "impact", "--limit", "1").stderr
     world.git("commit", "-qam", "Raise the rate")

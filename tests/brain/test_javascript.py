@@ -13,7 +13,11 @@ def test_es_modules(tmp_path):
     files = {
         "lib/a.js": "export default function main() {}\nexport const one = () => 1\nfunction hidden() {}",
         "lib/b.js": "function two() {}\nexport { two as second }\nexport default { two, three() {} }",
-        "lib/index.js": "export * from './a.js'\nexport { default as start } from './a'\nexport * as b from './b'",
+        "lib/index.js": """
+            export * from './a.js'
+            export { default as start } from './a'
+            export * as b from './b'
+        """,
         "use.js": """
             import run, { hidden } from './lib/a'
             import tools from './lib/b'
@@ -44,8 +48,9 @@ def test_commonjs_and_prototypes(tmp_path):
             Router.prototype.handle = function () {}
         """,
         "util.js": "exports.trim = function () {}\nmodule.exports.pad = () => {}",
+        "index.js": "module.exports = require('./router')",
         "app.js": """
-            const Routes = require('./router')
+            const Routes = require('./')
             const { trim: cut } = require('./util')
             var app = module.exports = {}
             app.init = function () {

@@ -17,7 +17,11 @@ def test_imports_in_every_form(tmp_path):
         "src/shop/__init__.py": "from .orders import load as fetch\nfrom .tax import *",
         "src/shop/orders.py": SHOP,
         "src/shop/tax.py": "def rate(): ...",
-        "src/shop/plain/deep.py": "from .. import tax\nfrom ..orders import load\ntax.rate(load())  # -> rate load",
+        "src/shop/plain/deep.py": """
+            from .. import tax
+            from ..orders import load
+            tax.rate(load())  # -> rate load
+        """,
         "other/tax.py": "def rate(): ...",
         "other/script.py": "import tax\ntax.rate()  # -> other/tax.py:rate",
         "tools/json.py": "def dumps(): ...",

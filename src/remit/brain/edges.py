@@ -1,12 +1,25 @@
 """The graph's edges. They are worked out when they are asked for, so none is ever stale."""
 
+import sys
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from remit.brain.entries import Role, is_name
-from remit.brain.facts import CALLS, HOLDERS, INHERITS, SHARED, TYPES, USES, WHOLE, Reference
+from remit.brain.facts import (
+    CALLS,
+    HOLDERS,
+    INHERITS,
+    SHARED,
+    TYPES,
+    UNKNOWN,
+    USES,
+    WHOLE,
+    Definition,
+    Reference,
+)
 from remit.brain.resolve import DEFINED, Resolver, Value
 from remit.brain.view import View
 
@@ -29,15 +42,16 @@ class Edges:
         self._incoming: dict[str, tuple[dict[Value, list[Edge]], list[Edge]]] = {}
         self._sites: dict[str, dict[str, list[Reference]]] = {}
         self._aliases: dict[str, dict[str, list[tuple[str, bool]]]] = {}
+        self._spelled: dict[tuple[str, str], dict[str, list[Edge]]] = {}
+        self._owners: dict[str, tuple[list[int], list[int]]] = {}
         self._namesakes: dict[str, list[Value]] = {}
 
     def owner(self, path: str, at: int) -> Value:
         """The innermost definition around a byte offset."""
-        definitions = self.view.facts(path).definitions
-        around = [
-            (each.start, -each.end, n) for n, each in enumerate(definitions) if each.start <= at < each.end
-        ]
-        return Value(DEFINED, path, max(around)[2] if around else FILE)
+        if path not in self._owners:
+            self._owners[path] = _stretches(self.view.facts(path).definitions)
+        starts, owners = self._owners[path]
+        return Value(DEFINED, path, owners[bisect_right(starts, at) - 1])
 
     def container(self, value: Value) -> Value | None:
         """The definition that this one is a part of."""
@@ -73,7 +87,7 @@ class Edges:
     def _namesakes_for(self, name: str, path: str) -> list[Value]:
         """What a call of that name on an unknown receiver in `path` could mean."""
         if name not in self._namesakes:
-            self._namesakes[name] = list(filter(self._is_reachable, self.resolver.named(name)))
+            self._namesakes[name] = list(filter(self.is_reachable, self.resolver.named(name)))
         rules = self.view.rules(path)
         return [each for each in self._namesakes[name] if self.view.rules(each.path) is rules]
 
@@ -81,7 +95,8 @@ class Edges:
         """Whether so few files define a name that a guess by it says something."""
         return len(self.view.files_with(Role.DEFINES, name)) <= _FEW_GUESSES
 
-    def _is_reachable(self, value: Value) -> bool:
+    def is_reachable(self, value: Value) -> bool:
+        """Whether a call on some receiver could mean it."""
         definition = self.resolver.definition(value)
         if definition.kind in HOLDERS:
             return False
@@ -98,8 +113,10 @@ class Edges:
         container = self.container(target)
         if container and name in rules.constructors:
             return edges + [edge._replace(target=target) for edge in self._creations(container, name)]
-        guesses = [edge for edge in unknown if self.view.rules(edge.source.path) is rules]
-        guesses = guesses if by_name and self._is_reachable(target) else []
+        is_guessed = by_name and self.is_reachable(target)
+        guesses = (
+            [edge for edge in unknown if self.view.rules(edge.source.path) is rules] if is_guessed else []
+        )
         for overridden in self._overridden(container, name):
             guesses += resolved.get(overridden, ())
         return edges + [edge._replace(target=target, is_guess=True) for edge in guesses]
@@ -108,7 +125,11 @@ class Edges:
         """The calls of a class, and of its subclasses that inherit the constructor."""
         classes = [made]
         for each in classes:
-            for edge in self.into(each) if self.resolver.definition(each).name != constructor else ():
+            for edge in (
+                self.into(each, by_name=self.is_rare(self.resolver.definition(each).name))
+                if self.resolver.definition(each).name != constructor
+                else ()
+            ):
                 if edge.kind == CALLS:
                     yield edge
                 elif edge.kind == INHERITS and edge.source.what != FILE and edge.source not in classes:
@@ -128,15 +149,25 @@ class Edges:
         resolved: dict[Value, list[Edge]] = defaultdict(list)
         unknown: list[Edge] = []
         for path, spelling in self._spellings(name):
-            for expression, kind, scope, line, at in self._sites_in(path).get(spelling, ()):
-                targets = self.resolver.targets(path, (expression, scope, at))
-                if targets is None and kind == CALLS and spelling == name and "." in expression:
-                    source = self.owner(path, at)
-                    unknown.append(Edge(source, source, kind, line, True))
-                for target in targets or ():
-                    if self.resolver.definition(target).name == name:
-                        resolved[target].append(Edge(self.owner(path, at), target, kind, line, False))
+            by_name = self._edges_spelled(path, spelling)
+            for edge in by_name.get(name, ()):
+                resolved[edge.target].append(edge)
+            unknown += by_name.get(UNKNOWN, ()) if spelling == name else ()
         return resolved, unknown
+
+    def _edges_spelled(self, path: str, spelling: str) -> dict[str, list[Edge]]:
+        """By their target's name. They are kept, since an alias such as `model` stands for many names."""
+        if (path, spelling) not in self._spelled:
+            found = self._spelled[path, spelling] = defaultdict(list)
+            for expression, kind, scope, line, at in self._sites_in(path).get(spelling, ()):
+                source, targets = self.owner(path, at), self.resolver.targets(path, (expression, scope, at))
+                if targets is None and kind == CALLS and "." in expression:
+                    found[UNKNOWN].append(Edge(source, source, kind, line, True))
+                for target in targets or ():
+                    found[self.resolver.definition(target).name].append(
+                        Edge(source, target, kind, line, False)
+                    )
+        return self._spelled[path, spelling]
 
     def _spellings(self, name: str) -> list[tuple[str, str]]:
         """Each file that may refer to something called `name`, with what it calls it."""
@@ -223,3 +254,17 @@ class Edges:
             for file in files:
                 found[file].append(path)
         return found
+
+
+def _stretches(definitions: list[Definition]) -> tuple[list[int], list[int]]:
+    """Each offset at which the innermost definition changes, and the one that it changes to."""
+    starts, owners, around = [0], [FILE], list[int]()
+    spans = sorted((each.start, -each.end, n) for n, each in enumerate(definitions) if each.start < each.end)
+    for start, _, number in (*spans, (sys.maxsize, 0, FILE)):
+        while around and definitions[around[-1]].end <= start:
+            starts.append(max(definitions[around.pop()].end, starts[-1]))
+            owners.append(around[-1] if around else FILE)
+        starts.append(start)
+        owners.append(number)
+        around.append(number)
+    return starts, owners

@@ -15,6 +15,7 @@ So `x: list[Order]` binds x to `Order.*.+`, and `shop().orders[0].pay()` calls `
 `=text` is no chain: it names each shared definition called `text`, in any language, dots and all.
 """
 
+from operator import itemgetter
 from typing import Any
 
 from msgspec import Struct
@@ -31,6 +32,7 @@ HOLDERS = frozenset({"variable", "constant", "field", "property", "type"})  # th
 
 # An expression, the scope to look its head up in, and the byte offset from which it counts.
 Bound = tuple[str, int, int]
+offset_of = itemgetter(2)
 # An expression, the kind of reference, its scope, its line and its byte offset.
 Reference = tuple[str, str, int, int, int]
 
@@ -40,7 +42,7 @@ class Scope(Struct, array_like=True, omit_defaults=True, gc=False):
 
     parent: int
     owner: int  # the definition whose body this is, or -1
-    names: dict[str, list[Bound]]
+    names: dict[str, list[Bound]]  # each in the order of its offsets
     returns: tuple[Bound, ...] = ()
     has_members: bool = False  # its names are reached through a value, not from the scopes inside it
     bases: tuple[Bound, ...] = ()

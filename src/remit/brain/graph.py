@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from remit.brain.edges import Edges
 from remit.brain.entries import Role, read_entry
 from remit.brain.facts import USES, Facts
-from remit.brain.indexing import Progress, catch_up, refusal
+from remit.brain.indexing import Progress, catch_up, read_source, refusal
 from remit.brain.languages.table import language_of
 from remit.brain.resolve import DEFINED, Value
 from remit.brain.store import Store, is_damage
@@ -182,9 +182,11 @@ class Graph:
 
         What can't be called, such as a constant, has its uses listed anyway.
         """
-        found = []
+        found, guessed = [], set()
         for target in self._required(name):
-            edges = self.edges.into(target)
+            family = self.edges.view.rules(target.path), self.edges.is_reachable(target)
+            edges = self.edges.into(target, by_name=family not in guessed)
+            guessed.add(family)
             is_code = self.edges.resolver.definition(target).kind in ("function", "method", "class")
             found += [edge for edge in edges if uses or not is_code or edge.kind != USES]
         # A guess would fit every namesake alike, so it is given once, and not beside a sure answer.
@@ -207,7 +209,9 @@ class Graph:
     def outline(self, path: str) -> list[Symbol]:
         """The definitions in a file, or in each file under a folder, in their order."""
         found = []
-        for file in self.files_under(path):
+        if not (files := self.files_under(path)):
+            raise self.why_absent(path)
+        for file in files:
             values = [Value(DEFINED, file, n) for n in range(len(self.edges.view.facts(file).definitions))]
             symbols = [symbol(self.edges, each, None, len(lineage(self.edges, each)) - 1) for each in values]
             found += sorted(symbols, key=lambda each: each.line)
@@ -215,15 +219,19 @@ class Graph:
 
     def files_under(self, path: str) -> list[str]:
         paths, prefix = self.edges.view.paths, "" if path in ("", ".") else path.rstrip("/") + "/"
-        if found := [path] if path in paths else sorted(each for each in paths if each.startswith(prefix)):
-            return found
+        return [path] if path in paths else sorted(each for each in paths if each.startswith(prefix))
+
+    def why_absent(self, path: str) -> Missing:
         if reason := self._indexed.left_out.get(path):
-            raise Missing(f"{path} is left out of the graph: {reason}.")
-        raise Missing(f"The graph has no file at {path}.", "It is missing, ignored or in another language.")
+            return Missing(f"{path} is left out of the graph: {reason}.")
+        return Missing(f"The graph has no file at {path}.", "It is missing, ignored or in another language.")
 
     @_mending
     def impact(self, changes: Mapping[str, Lines | None], *, depth: int = 0, limit: int = 1000) -> "Impact":
-        """What a change to these lines reaches. None stands for a whole file or folder. Depth 0 is any."""
+        """What a change to these lines reaches. None stands for a whole file or folder. Depth 0 is any.
+
+        A path that the graph doesn't hold reaches nothing.
+        """
         from remit.brain import impact
 
         files = {file: lines for path, lines in changes.items() for file in self.files_under(path)}
@@ -233,16 +241,20 @@ class Graph:
     def impact_since(self, before: Contents, *, depth: int = 0, limit: int = 1000) -> "Impact":
         """What the edits reach that made today's files out of these, removed definitions included."""
         from remit.brain import impact
-        from remit.brain.indexing import read_source
 
         edits = {}
         for path, old in before.items():
             if language_of(path) and not refusal(path, self._excludes) and path not in self._indexed.left_out:
-                is_there = path in self.edges.view.paths
-                new = (self._contents.get(path) or read_source(self.root, path)[0]) if is_there else b""
-                edits[path] = old or b"", b"" if self._contents.get(path) == b"" else new
+                versions = [(each or b"").replace(b"\r\n", b"\n") for each in (old, self._source(path))]
+                if versions[0] != versions[1]:
+                    edits[path] = versions[0], versions[1]
         earlier = self._edges_with(self._read({path: before[path] for path in edits}))
         return impact.of_edits(self.edges, earlier, edits, depth, limit)
+
+    def _source(self, path: str) -> bytes | None:
+        if path in self._contents:
+            return self._contents[path]
+        return read_source(self.root, path)[0] if path in self._indexed.files else None
 
     @_mending
     def map(self, tokens: int = 1000, focus: str = "") -> str:

@@ -1,11 +1,23 @@
 """What an expression stands for: through scopes, imports, types and inheritance, for every language."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from remit.brain.entries import Role, is_name
-from remit.brain.facts import FOREIGN, HOLDERS, SHARED, SUPER, TYPES, UNKNOWN, WHOLE, Bound, Definition
+from remit.brain.facts import (
+    FOREIGN,
+    HOLDERS,
+    SHARED,
+    SUPER,
+    TYPES,
+    UNKNOWN,
+    WHOLE,
+    Bound,
+    Definition,
+    offset_of,
+)
 from remit.brain.rules import Module
 from remit.brain.view import View
 
@@ -151,8 +163,8 @@ class Resolver:
                 bounds = scope.names.get(name, ())
                 if bounds and (number != start or not at):
                     return self._all(path, bounds[-_MOST_VALUES:])
-                if earlier := [bound for bound in bounds if bound[2] <= at]:
-                    return self._latest(path, earlier)
+                if earlier := bisect_right(bounds, at, key=offset_of):
+                    return self._latest(path, bounds[max(earlier - _MOST_VALUES, 0) : earlier])
                 if bounds and number and not scope.has_members:  # in a loop, or hoisted
                     return self._all(path, bounds[:_MOST_VALUES])
                 if scope.opens and (found := self._opened(path, scope.opens, name)):
@@ -163,9 +175,9 @@ class Resolver:
                 return found
         return self._all(path, scopes[0].names.get(name, ())[:1]) or _OUTSIDE
 
-    def _latest(self, path: str, bounds: list[Bound]) -> Values:
+    def _latest(self, path: str, bounds: Sequence[Bound]) -> Values:
         """The last binding that says anything."""
-        for _, together in groupby(bounds[: -_MOST_VALUES - 1 : -1], key=lambda bound: bound[2]):
+        for _, together in groupby(reversed(bounds), key=offset_of):
             if values := self._all(path, together):
                 return values
         return ()
@@ -194,9 +206,11 @@ class Resolver:
         return self._member(value, step)
 
     def _whole(self, values: Values) -> Values:
-        return _merged(
-            self.held(self._member(each, WHOLE)) if each.sort == MODULE else (each,) for each in values
-        )
+        """With each module replaced by the value that it stands for, which may be another module's."""
+        return _merged(self._whole_of(each) if each.sort == MODULE else (each,) for each in values)
+
+    def _whole_of(self, module: Value) -> Values:
+        return self._once((module, MODULE), lambda: self._whole(self.held(self._member(module, WHOLE))))
 
     def _instance(self, value: Value) -> Values:
         if value.sort == DEFINED and (body := self.definition(value).body) >= 0:

@@ -134,6 +134,11 @@ def impact(
         else:
             changes[path] = None
     with _open(repo) as graph:
+        absent = [path for path in changes if not graph.files_under(path)]
+        if absent and len(absent) == len(changes):
+            raise graph.why_absent(absent[0])
+        for path in absent:
+            click.echo(inert(graph.why_absent(path).message), err=True)
         if paths:
             found = graph.impact(changes, depth=depth or 0, limit=limit)
         else:

@@ -1,6 +1,8 @@
 """The base of every language's reader: it collects a file's facts."""
 
-from remit.brain.facts import FOREIGN, UNKNOWN, USES, Bound, Definition, Facts, Import, Scope
+from bisect import insort
+
+from remit.brain.facts import FOREIGN, UNKNOWN, USES, Bound, Definition, Facts, Import, Scope, offset_of
 from remit.brain.languages.table import Language
 
 _MOST_VALUES = 6  # that are kept for one variable or one function's result
@@ -44,7 +46,7 @@ class Reader:
         """From offset `at` on, `name` in `scope` stands for `value`, which is read in the current scope."""
         names = self.scopes[self.scope if scope is None else scope].names
         if name in names:
-            names[name].append((value, self.scope, at))
+            insort(names[name], (value, self.scope, at), key=offset_of)
         else:
             names[name] = [(value, self.scope, at)]
 
