@@ -31,6 +31,9 @@ class Extension:
     def foresee(self, calls: Sequence[ToolCall]) -> None:
         """All of one reply's calls that are still open, whoever answers them. Again after each pause."""
 
+    def answers(self, name: str) -> bool:
+        return any(spec.name == name for spec in self.specs)
+
     def answer(self, call: ToolCall) -> Quoted:
-        """A call of one of `specs`. A ToolError goes to the model."""
+        """A ToolError goes to the model."""
         raise NotImplementedError

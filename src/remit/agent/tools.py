@@ -91,7 +91,6 @@ class Tools:
             "run": (Run, self._run),
         }
         self._extensions = extensions
-        self._added = {spec.name: each for each in extensions for spec in each.specs}
 
     def foresee(self, calls: Sequence[ToolCall]) -> None:
         for each in self._extensions:
@@ -100,17 +99,21 @@ class Tools:
     def answer(self, call: ToolCall) -> ToolResult:
         self.changed_files, self.sources = False, []
         try:
-            if extension := self._added.get(call.name):
-                text, sources = extension.answer(call)
-                self.sources = list(sources)
-                return ToolResult(call.id, text)
             if call.name not in self._table:
-                names = ", ".join([*self._table, *self._added])
-                raise ToolError(f"There is no tool {call.name[:80]!r}. The tools are {names}.")
+                return self._by_extension(call)
             kind, tool = self._table[call.name]
             return ToolResult(call.id, tool(parse(call, kind)))
         except ToolError as error:
             return ToolResult(call.id, str(error), is_error=True)
+
+    def _by_extension(self, call: ToolCall) -> ToolResult:
+        for each in self._extensions:
+            if each.answers(call.name):
+                answer = each.answer(call)
+                self.sources = list(answer.sources)
+                return ToolResult(call.id, answer.text)
+        names = ", ".join([*self._table, *(spec.name for each in self._extensions for spec in each.specs)])
+        raise ToolError(f"There is no tool {call.name[:80]!r}. The tools are {names}.")
 
     def _read(self, read: Read) -> str:
         if read.path in self._background:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from remit.apps import auth_headers
 from remit.apps.addresses import is_url, looks_like_address, origin_of, typed_url
 from remit.apps.app import App, AuthHeader
+from remit.apps.auth.logins import Logins
 from remit.apps.catalog import Catalog
 from remit.apps.names import app_name_from, check_app_name
 from remit.apps.openapi.reading import read
@@ -35,8 +36,15 @@ class Synced(Struct, frozen=True):
     is_new: bool
 
 
-def sync(catalog: Catalog, ledger: Ledger, request: Request, *, may_prompt: bool = False) -> Synced:
-    """If it fails, the app stays as it was."""
+def sync(
+    catalog: Catalog,
+    ledger: Ledger,
+    request: Request,
+    *,
+    may_prompt: bool = False,
+    last: Reading | None = None,
+) -> Synced:
+    """If it fails, the app stays as it was. So it does, with no sync on record, if it reads as `last` did."""
     sources = tuple(dict.fromkeys(map(_source, request.sources)))
     apps = catalog.apps()
     before = _existing(catalog, request, sources)
@@ -48,6 +56,8 @@ def sync(catalog: Catalog, ledger: Ledger, request: Request, *, may_prompt: bool
         why = f"The first that can't be read is {reading.skipped[0]}." if reading.skipped else ""
         raise RemitError(f"{app.sources[0]} has no operations to make tools of.", why)
     name = app.name or app_name_from(app.title or Path(app.sources[0]).stem, [each.name for each in apps])
+    if last and before == last.app == app and (reading.tools, reading.shared) == (last.tools, last.shared):
+        return Synced(replace(last, skipped=reading.skipped), Changes([], [], [], []), is_new=False)
     facts = {"app": name, "sources": [each.partition("?")[0] for each in app.sources], "origin": app.origin}
     seq = record_act(ledger, "sync", facts | {"tools": len(reading.tools)}, has_outcome=True)
     status = "error"
@@ -75,6 +85,7 @@ def remove(catalog: Catalog, ledger: Ledger, name: str, *, may_prompt: bool = Fa
     record_act(ledger, "remove_app", {"app": app.name})
     catalog.store.remove(app.name)
     notes = _forget(app.auth_headers, may_prompt)
+    notes += Logins(catalog.root, app.name).forget(may_prompt=may_prompt)
     catalog.store.tidy(app.name)
     return notes
 

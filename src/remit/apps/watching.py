@@ -46,7 +46,7 @@ class _Watched:
     def sync_again(self, catalog: Catalog, ledger: Ledger) -> Synced | RemitError | None:
         failure, self._failure, before = self._failure, "", self._last.reading
         try:
-            self._last = synced = sync(catalog, ledger, Request(name=self.name))
+            self._last = synced = sync(catalog, ledger, Request(name=self.name), last=before)
         except RemitError as error:
             self._failure = str(error)
             return error if self._failure != failure else None

@@ -1,10 +1,13 @@
 """Put a chat's waiting approval to the user, and record the answer."""
 
+from collections.abc import Collection
+
 from remit.chat.events import Asked, ChangedFile, View
 from remit.core.errors import Blocked
 from remit.core.job import Approval
 from remit.gate import approvals, host_consent
 from remit.gate.record import Record
+from remit.ledger.batches import asked_with, batches
 from remit.ledger.jobs import open_approvals
 
 
@@ -19,7 +22,11 @@ class Asker:
         if not (newest := self._open()[-1:]):
             return None  # another terminal was quicker
         [(seq, approval)] = newest
-        self.close_all(but=seq)
+        writes = batches(self._ledger, self._record.job)
+        self.close_all(but={seq, *writes})  # writes that were asked for together may wait behind a command
+        if seq in writes and len(together := asked_with(self._ledger, seq)) > 1:
+            self._settle_together(waiting, together)
+            return None
         answer = self._view.ask(Asked(approval, files), lambda: seq in open_approvals(self._ledger))
         with self._ledger.database.transaction():
             if seq not in open_approvals(self._ledger):
@@ -38,15 +45,30 @@ class Asker:
             )
         return only
 
+    def _settle_together(self, waiting: Blocked, together: dict[int, Approval]) -> None:
+        shown = tuple(together.values())
+        answer = self._view.ask(
+            Asked(shown[0], together=shown), lambda: together.keys() <= open_approvals(self._ledger).keys()
+        )
+        with self._ledger.database.transaction():
+            still_open = open_approvals(self._ledger)
+            if not answer and together.keys() <= still_open.keys():
+                raise waiting
+            for seq, approval in together.items():
+                if answer and seq in still_open:
+                    approved = answer.approved and (answer.only is None or approval.id in answer.only)
+                    note = self._record.redact(answer.note)
+                    approvals.record_answer(self._ledger, seq, approval, approved=approved, note=note)
+
     def approve_waiting(self) -> None:
         with self._ledger.database.transaction():
             for seq, approval in self._open()[-1:]:
                 approvals.record_answer(self._ledger, seq, approval, approved=True)
 
-    def close_all(self, but: int | None = None) -> None:
+    def close_all(self, but: Collection[int] = ()) -> None:
         """Questions that the chat has moved on from."""
         for seq, _ in self._open():
-            if seq != but:
+            if seq not in but:
                 self._ledger.append("answer", {"approved": False, "note": ""}, job=self._record.job, ref=seq)
 
     def _open(self) -> list[tuple[int, Approval]]:

@@ -51,6 +51,7 @@ class ChangedFile(Struct, frozen=True):
 class Asked(Struct, frozen=True, tag="approval"):
     approval: Approval
     files: tuple[ChangedFile, ...] = ()  # if it is about a patch
+    together: tuple[Approval, ...] = ()  # if one reply asked for several writes: all, `approval` first
 
 
 class Patched(Struct, frozen=True, tag="patch"):
@@ -77,7 +78,9 @@ ChatEvent = Started | Writing | Said | Called | Answered | Notice | Asked | Patc
 class Answer(Struct, frozen=True):
     approved: bool
     note: str = ""  # for the model, with a denial
-    only: tuple[str, ...] | None = None  # the files of a patch that the user picked
+    only: tuple[str, ...] | None = (
+        None  # the files of a patch, or the ids of `together`, that the user picked
+    )
     remember_hosts: bool = False
 
 

@@ -10,6 +10,7 @@ from remit.core.job import Approval, Job
 from remit.core.terminal import exactly, one_line
 from remit.jobs import control
 from remit.ledger import requests
+from remit.ledger.batches import CALL_PREFIX, asked_with, counted
 from remit.ledger.jobs import find_owner, open_approvals
 from remit.ledger.log import Ledger
 
@@ -20,33 +21,61 @@ from remit.ledger.log import Ledger
 def approvals(repo: object, as_json: bool) -> None:
     """List the actions that wait for your word, in every workspace."""
     ledger = Ledger()
-    waiting = list(open_approvals(ledger).values())
+    waiting = open_approvals(ledger)
     if as_json:
-        echo_json(waiting)
-    else:
-        click.echo(
-            "\n\n".join(_described(each, find_owner(ledger, each.job)) for each in waiting)
-            or "Nothing waits for you."
-        )
+        echo_json(list(waiting.values()))
+        return
+    blocks = []
+    while waiting:
+        together = asked_with(ledger, seq := min(waiting)) or {seq: waiting[seq]}
+        waiting = {seq: each for seq, each in waiting.items() if seq not in together}
+        first, *more = together.values()
+        blocks.append(_described([first, *more], find_owner(ledger, first.job)))
+        if more:
+            blocks[-1] += f"\n`remit approve --all {first.id}` allows {counted([first, *more])}."
+    click.echo("\n\n".join(blocks) or "Nothing waits for you.")
+
+
+_all_option = click.option(
+    "--all", "whole", is_flag=True, help="And the writes that were asked for together with it."
+)
+
+
+def _named(ledger: Ledger, prefixes: Sequence[str], *, whole: bool) -> dict[int, Approval]:
+    """All are found before any is answered."""
+    found = dict(control.find_approval(ledger, prefix) for prefix in prefixes)
+    for seq in list(found) if whole else ():
+        found |= asked_with(ledger, seq)
+    return dict(sorted(found.items()))
 
 
 @click.command()
-@click.argument("approval_id", metavar="ID")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@_all_option
 @click.option("--host", "added", multiple=True, metavar="HOST[:PORT]", help="Let it reach this host too.")
 @click.option(
     "--remember", is_flag=True, help="Let network commands in its workspace reach its hosts unasked."
 )
 @repo_option
-def approve(approval_id: str, added: tuple[str, ...], remember: bool, repo: object) -> None:
-    """Let one waiting action run, once."""
+def approve(ids: tuple[str, ...], whole: bool, added: tuple[str, ...], remember: bool, repo: object) -> None:
+    """Let waiting actions run, once each."""
+    named = _named(ledger := Ledger(), ids, whole=whole).values()
     if added or remember:
-        return _approve_with_hosts(Ledger(), approval_id, added, remember=remember)
-    approval = control.answer(ledger := Ledger(), approval_id, approved=True)
-    click.echo(f"Approved once: {exactly(approval.summary)}")
-    return _go_on(ledger, approval)
+        if len(named) > 1:
+            raise UsageError("--host and --remember are for one action.")
+        _approve_with_hosts(ledger, ids[0], added, remember=remember)
+        return
+    for approval in named:
+        control.answer(ledger, approval.id, approved=True)
+        click.echo(f"Approved once: {exactly(approval.summary)}")
+    for approval in {each.job: each for each in named}.values():
+        _go_on(ledger, approval)
 
 
 def _go_on(ledger: Ledger, approval: Approval, fate: str = "goes on") -> None:
+    if approval.job.startswith(CALL_PREFIX):
+        click.echo("Make the same `remit call` again to send it.")
+        return
     if (owner := find_owner(ledger, approval.job)).state != "chat":
         click.echo(f"Job {owner.id} {fate}.")
         return
@@ -76,18 +105,24 @@ def _approve_with_hosts(ledger: Ledger, approval_id: str, texts: Sequence[str], 
 
 
 @click.command()
-@click.argument("approval_id", metavar="ID")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@_all_option
 @click.option("--why", default="", metavar="TEXT", help="Tell the model what to do instead.")
 @repo_option
-def deny(approval_id: str, why: str, repo: object) -> None:
-    """Refuse one waiting action. The job goes on without it."""
-    ledger = Ledger()
-    seq, approval = control.find_approval(ledger, approval_id)
-    asked = requests.waiting_request(ledger, approval.job)
-    fate = "stops, and its work is kept" if asked and asked.seq == seq else "goes on"
-    control.answer(ledger, approval.id, approved=False, note=why)
-    click.echo(f"Denied: {exactly(approval.summary)}")
-    _go_on(ledger, approval, fate)
+def deny(ids: tuple[str, ...], whole: bool, why: str, repo: object) -> None:
+    """Refuse waiting actions. The job goes on without them."""
+    fates = {}
+    for seq, approval in _named(ledger := Ledger(), ids, whole=whole).items():
+        asked = requests.waiting_request(ledger, approval.job)
+        fates[approval.job] = (
+            approval,
+            "stops, and its work is kept" if asked and asked.seq == seq else "goes on",
+        )
+        control.answer(ledger, approval.id, approved=False, note=why)
+        click.echo(f"Denied: {exactly(approval.summary)}")
+    for approval, fate in fates.values():
+        if not approval.job.startswith(CALL_PREFIX):
+            _go_on(ledger, approval, fate)
 
 
 def ask_here(ledger: Ledger, job: Job) -> None:
@@ -96,10 +131,14 @@ def ask_here(ledger: Ledger, job: Job) -> None:
 
         ask_to_send(ledger, job.id)
         return
-    approval = next((each for each in open_approvals(ledger).values() if each.job == job.id), None)
-    if not approval:
+    newest = max((seq for seq, each in open_approvals(ledger).items() if each.job == job.id), default=0)
+    if not (together := list(asked_with(ledger, newest).values())):
         return  # another terminal has answered
-    click.echo(_described(approval, job), err=True)
+    click.echo(_described(together, job), err=True)
+    if len(together) > 1:
+        _ask_about_writes(ledger, together)
+        return
+    [approval] = together
     approved = click.confirm("Allow it once?", err=True)
     if approved and approval.hosts and click.confirm("Remember its hosts for this workspace?", err=True):
         from remit.gate import host_consent
@@ -110,10 +149,26 @@ def ask_here(ledger: Ledger, job: Job) -> None:
         control.answer(ledger, approval.id, approved=approved)
 
 
-def _described(approval: Approval, job: Job) -> str:
-    owner = "chat" if job.state == "chat" else "job"
-    return (
-        f"{approval.id}  {approval.category}: {exactly(approval.summary)}\n"
-        f"          {one_line(approval.why, 300)}\n"
-        f"          {owner} {job.id} in {one_line(job.workspace)}: {one_line(job.task, 60)}"
+def _ask_about_writes(ledger: Ledger, writes: Sequence[Approval]) -> None:
+    question = f"Send {counted(writes)}? [a]ll, [n]one, [o]ne by one"
+    choice = click.prompt(question, type=click.Choice(["a", "n", "o"], False), show_choices=False, err=True)
+    answers = {
+        each.id: click.confirm(f"{exactly(each.summary)}\nSend it?", err=True)
+        if choice == "o"
+        else choice == "a"
+        for each in writes
+    }
+    for approval_id, approved in answers.items():
+        control.answer(ledger, approval_id, approved=approved)
+
+
+def _described(together: Sequence[Approval], job: Job) -> str:
+    place = one_line(job.workspace)
+    owner = f"{'chat' if job.state == 'chat' else 'job'} {job.id} in {place}: {one_line(job.task, 60)}"
+    lines = [
+        f"{each.id}  {each.category}: {exactly(each.summary)}\n          {one_line(each.why, 300)}"
+        for each in together
+    ]
+    return "\n".join(
+        [*lines, f"          {f'remit call in {place}' if job.id.startswith(CALL_PREFIX) else owner}"]
     )

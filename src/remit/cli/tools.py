@@ -1,19 +1,29 @@
 """`remit tools`."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import click
 import msgspec
 
 from remit.apps.catalog import Catalog, UnknownTool
 from remit.apps.search import search
-from remit.apps.tool import Listing, Tool
+from remit.apps.tool import Listing, Schema, Tool
 from remit.cli.options import echo_json, json_option, repo_option
 from remit.core.errors import UsageError
+from remit.core.home import cache_dir
 from remit.core.terminal import inert, inert_json, one_line
 from remit.core.verdict import Category
+from remit.gate.record import Record
+from remit.jobs.salt import installation_salt
+from remit.ledger.log import Ledger
+from remit.secrets import known
+from remit.secrets.redactor import Redactor
+from remit.secrets.scanner import Scanner
 
+Shown = TypeVar("Shown")
 _CATEGORIES = [each.value for each in (Category.READ_ONLY, Category.NETWORK, Category.DESTRUCTIVE)]
 
 
@@ -49,26 +59,31 @@ def tools(
     catalog = Catalog(repo)
     if name is None:
         listed = catalog.listings(app, hidden=with_hidden)
-        _show_list(listed if request is None else search(listed, request), as_json, bool(catalog.apps()))
+        shown = listed if request is None else search(listed, request)
+        _show_list(_redacted(shown) if shown else shown, as_json, bool(catalog.apps()))
         return
     tool = _find(catalog, name.strip())
     if overriding:
         from remit.apps.overrides import override
-        from remit.ledger.log import Ledger
 
         chosen = Category(category) if category else None
         override(
             catalog, Ledger(), tool.name, category=chosen, hidden=hidden, description=description, reset=reset
         )
         tool = catalog.tool(tool.name, hidden=True)
+    tool, schema = _redacted((tool, catalog.input_schema(tool)))
     if as_json:
-        echo_json(
-            _facts(tool) | {"description": tool.description, "input_schema": catalog.input_schema(tool)}
-        )
+        echo_json(_facts(tool) | {"description": tool.description, "input_schema": schema})
     elif overriding:
         _show_list([tool], as_json=False, has_apps=True)
     else:
-        _show_one(catalog, tool)
+        _show_one(catalog, tool, schema)
+
+
+def _redacted(value: Shown) -> Shown:
+    """A document can hold a real key, as an example or a default."""
+    scanner = Scanner(known.from_environment(os.environ), cache_dir())
+    return Record(Ledger(), "", Redactor(scanner, installation_salt())).scrub(value)
 
 
 def _find(catalog: Catalog, name: str) -> Tool:
@@ -102,12 +117,12 @@ def _show_list(listed: Sequence[Listing], as_json: bool, has_apps: bool) -> None
         click.echo(nothing, err=True)
 
 
-def _show_one(catalog: Catalog, tool: Tool) -> None:
+def _show_one(catalog: Catalog, tool: Tool, arguments: Schema) -> None:
     method, _, path = tool.route.partition(" ")
     address = catalog.app(tool.app).origin + tool.binding.base_path + path
     heading = f"{tool.name}  {_remarks(tool)}{tool.category}, {tool.provenance}\n{method} {address}"
     summary = "" if tool.description.startswith(tool.summary) else tool.summary
-    schema = msgspec.json.format(inert_json(msgspec.json.encode(catalog.input_schema(tool)))).decode()
+    schema = msgspec.json.format(inert_json(msgspec.json.encode(arguments))).decode()
     click.echo(inert("\n\n".join(filter(None, (heading, summary, tool.description, f"Arguments: {schema}")))))
 
 

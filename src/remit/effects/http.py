@@ -64,12 +64,7 @@ class Endpoint:
         """A POST, or with no body a GET. `seconds` replaces the timeouts that suit a model."""
         import httpcore2
 
-        if self._pool is None:  # it builds a TLS context only when it first needs one
-            self._pool = httpcore2.ConnectionPool(
-                proxy=_proxy_for(self._origin) if self._use_proxy else None,
-                keepalive_expiry=_KEEP_ALIVE_SECONDS,
-                network_backend=_loopback_only() if urlsplit(self._origin).hostname == "localhost" else None,
-            )
+        pool = self._connections()
         sending = self._headers | headers | ({} if body is None else {"content-length": str(len(body))})
         status, headers, received, broken, sent = 0, {}, bytearray(), "", False
         deadline = time.monotonic() + (seconds or MAX_SECONDS)
@@ -80,7 +75,7 @@ class Endpoint:
             yield body or b""
 
         try:
-            with self._pool.stream(
+            with pool.stream(
                 "GET" if body is None else "POST",
                 self._origin + path,
                 headers=[*sending.items()],
@@ -111,8 +106,19 @@ class Endpoint:
             broken = "the reply timed out" if timed_out else "the connection broke"
         # llama-server offers keep-alive but hangs up after a stream, so a quick next request would be lost.
         if headers.get("server") == "llama.cpp":
-            self._pool.close()
+            pool.close()
         return Response(status, headers, bytes(received), broken)
+
+    def _connections(self) -> "httpcore2.ConnectionPool":
+        import httpcore2
+
+        if self._pool is None:  # it builds a TLS context only when it first needs one
+            self._pool = httpcore2.ConnectionPool(
+                proxy=_proxy_for(self._origin) if self._use_proxy else None,
+                keepalive_expiry=_KEEP_ALIVE_SECONDS,
+                network_backend=_loopback_only() if urlsplit(self._origin).hostname == "localhost" else None,
+            )
+        return self._pool
 
     def close(self) -> None:
         if self._pool is not None:

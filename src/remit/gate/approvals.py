@@ -45,12 +45,18 @@ def last_question(record: Record, subject: str) -> Question | None:
 
 
 def ask(
-    record: Record, subject: str, verdict: Verdict, summary: str, hosts: Sequence[str] | None = None
+    record: Record,
+    subject: str,
+    verdict: Verdict,
+    summary: str,
+    hosts: Sequence[str] | None = None,
+    batch: str = "",
 ) -> Question:
-    """`hosts` is None for an action that gets no proxy."""
+    """`hosts` is None for an action that gets no proxy. Those of one `batch` can be answered together."""
     own = {"id": os.urandom(4).hex(), "category": verdict.category.value, "subject": subject}
+    own |= {"batch": batch} if batch else {}
     seq = record.add("question", {"summary": summary, "why": verdict.why, "hosts": hosts}, own=own)
-    return Question("open", subject, seq, own["id"], summary, hosts=tuple(hosts or ()))
+    return Question("open", subject, seq, own["id"], record.redact(summary), hosts=tuple(hosts or ()))
 
 
 def record_answer(

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 
 from msgspec.structs import replace
@@ -32,7 +32,7 @@ class Gate:
         """`key_files` gives the ordinary files that have a private key in them."""
         self.record = record
         self.standing = standing
-        self._provider = provider
+        self.provider = provider
         self._key_files: Callable[[], Iterable[bytes]] | None = key_files
 
     def perform(self, effect: Effect, place: Place, initiator: str = "model", step: str = "") -> Outcome:
@@ -59,7 +59,7 @@ class Gate:
         action = self._admit(command, verdict, initiator, question)
         allowed = host_consent.parsed(question.hosts)
         connections = network.Connections(
-            self.record, allowed, {"initiator": initiator, "provider": self._provider}
+            self.record, allowed, {"initiator": initiator, "provider": self.provider}
         )
         outcome = self._carry_out(action, lambda: network.run_online(command, place, connections))
         if connections.wanted and outcome.exit_code != 0:
@@ -84,11 +84,21 @@ class Gate:
         self._finish(action, started, status, {"exit_code": outcome.exit_code, "touched": touched})
         return outcome
 
-    def _admit(self, effect: Effect, verdict: Verdict, initiator: str, question: Question | None) -> int:
-        """Records the decision. If that fails it raises, so an action that can't be recorded doesn't run."""
-        own = {
+    def _admit(
+        self,
+        effect: Effect,
+        verdict: Verdict,
+        initiator: str,
+        question: Question | None = None,
+        marks: Mapping[str, str] | None = None,
+    ) -> int:
+        """Records the decision. If that fails it raises, so an action that can't be recorded doesn't run.
+
+        `marks` are recorded, durably, only if it begins.
+        """
+        own: dict[str, object] = {
             "initiator": initiator,
-            "provider": self._provider,
+            "provider": self.provider or None,
             "category": verdict.category.value,
             "action": effect.action,
             "decision": verdict.decision.value,
@@ -115,9 +125,10 @@ class Gate:
                 obstacle = ToolError(_UNKNOWN_OUTCOME)
                 own |= {"decision": Decision.DENY.value, "status": "refused"}
         facts = {"arguments": arguments, "why": verdict.why}
-        action = self.record.add(
-            "action", facts, own=own, ref=approval, durable=bool(question and not obstacle)
-        )
+        if marks and not obstacle:
+            own |= marks
+        durable = bool((question or marks) and not obstacle)
+        action = self.record.add("action", facts, own=own, ref=approval, durable=durable)
         if obstacle:
             raise obstacle
         return action

@@ -17,6 +17,7 @@ Value = TypeVar("Value")
 
 class Record:
     def __init__(self, ledger: Ledger, job: str, redactor: Redactor) -> None:
+        """`job` is empty for actions that belong to none."""
         self.ledger = ledger
         self.job = job
         self.redactor = redactor
@@ -41,8 +42,8 @@ class Record:
             seq = self.ledger.append(
                 kind,
                 facts,
-                job=self.job,
-                job_seq=self._job_seq + 1,
+                job=self.job or None,
+                job_seq=self._job_seq + 1 if self.job else None,
                 ref=ref,
                 usd=usd,
                 payload=payload,

@@ -71,6 +71,8 @@ class Conclusion:
             self.job = replace(self.job, verification="none")
             if not self.job.answer:
                 return Failed("no_answer", "The model gave no answer.")
+        elif not work.tree and self._has_used_app():
+            self.job = replace(self.job, verification="none")
         elif not work.tree:
             return Failed("no_change", "The model ended without changing anything.")
         return (
@@ -78,6 +80,13 @@ class Conclusion:
             if verified and verified.failures
             else None
         )
+
+    def _has_used_app(self) -> bool:
+        if not self._order.apps:
+            return False
+        from remit.gate.app_calls import has_used_app
+
+        return has_used_app(self._record)
 
     def cut_short(self, cause: Exception | Interrupted) -> None:
         if isinstance(cause, Interrupted) and cause.why == "park":

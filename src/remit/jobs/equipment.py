@@ -1,6 +1,7 @@
 """Puts an agent together with its extensions, in the same way for a job, a chat and a preview."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from remit.agent import prompts
 from remit.agent.extension import Extension, Quoted
@@ -10,6 +11,7 @@ from remit.gate.gate import Gate
 from remit.gate.model_line import ModelLine
 from remit.gate.transcript import Transcript
 from remit.jobs.order import Order
+from remit.ledger.jobs import find_owner
 from remit.workspace.git_answers import GitAnswers
 from remit.workspace.store import Store
 from remit.workspace.tree import Tree
@@ -21,7 +23,7 @@ class Equipment:
     ) -> None:
         """`edits` is whether the agent may change files."""
         self._transcript = transcript
-        self._extensions = _extensions(workspace, order, transcript)
+        self._extensions = _extensions(workspace, order, transcript, is_chat)
         self.system = prompts.CHAT_SYSTEM if is_chat else prompts.SYSTEM
         self.specs = prompts.tools(not edits) + tuple(
             spec for each in self._extensions for spec in each.specs
@@ -46,7 +48,20 @@ class Equipment:
         return Agent(self._transcript, model, tools, self.specs, max_steps, keep_step, self.system)
 
 
-def _extensions(workspace: str, order: Order, transcript: Transcript) -> list[Extension]:
+def _extensions(workspace: str, order: Order, transcript: Transcript, is_chat: bool) -> list[Extension]:
     """Each is imported only where it applies."""
     found: list[Extension] = []
+    if order.apps or (is_chat and _may_use_apps(workspace, transcript)):
+        from remit.agent.app_tools import AppTools
+        from remit.apps.catalog import Catalog
+
+        names = None if is_chat else sorted(set(order.apps))
+        found.append(AppTools(Catalog(Path(workspace)), names, transcript, read_only=order.read_only))
     return found
+
+
+def _may_use_apps(workspace: str, transcript: Transcript) -> bool:
+    """A chat gets all that are synced in its workspace."""
+    record = transcript.record
+    is_synced = Path(workspace, ".remit", "apps").is_dir()
+    return is_synced and find_owner(record.ledger, record.job).privacy != "local_only"

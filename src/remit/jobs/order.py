@@ -21,6 +21,7 @@ class Order(Struct, frozen=True, kw_only=True):
     attempts: int
     candidates: int
     read_only: bool
+    apps: tuple[str, ...] = ()  # the synced apps that it may use
     no_sandbox: bool = False
     pause: bool = False
     exclude: dict[str, tuple[str, ...]] = {}  # the repository's

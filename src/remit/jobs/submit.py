@@ -93,6 +93,10 @@ class Submission:
     def plan(self, granted: set[str]) -> tuple[Site, Order]:
         """It runs nothing of the repository's."""
         request = self._request
+        if request.apps:
+            from remit.jobs import app_access
+
+            app_access.check(request, self.repository.root)
         config = repo_config.in_force(self._config, granted)
         carry, checks = config.carry, self._checks or tuple(map(split_command, config.verify))
         env = allowed_environment(os.environ)
@@ -123,6 +127,7 @@ class Submission:
             attempts=request.attempts,
             candidates=request.candidates,
             read_only=request.read_only,
+            apps=request.apps,
             no_sandbox=request.no_sandbox,
             carry=carry,
             max_steps=config.max_steps,

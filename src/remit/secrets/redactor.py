@@ -88,6 +88,10 @@ class Redactor:
         again = self._remembered.find_matches_as_indexes(data, overlapping=True)
         return merged([*spans, *(Span(start, end, self._kinds[data[start:end]]) for _, start, end in again)])
 
+    def fingerprint(self, data: bytes) -> str:
+        """Tells equal data apart from other data, and is no help in guessing it."""
+        return hashlib.blake2b(data, key=self._key, digest_size=16, person=b"fingerprint").hexdigest()
+
     def mask(self, secret: bytes, kind: str) -> bytes:
         """What stands in for one span: a placeholder a line, in UTF-16 if the secret was."""
         if len(secret) > 1 and not secret[1::2].strip(b"\0"):

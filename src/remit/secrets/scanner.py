@@ -30,7 +30,14 @@ class Scanner:
 
     def __init__(self, known: Mapping[str, str], cache: Path) -> None:
         self._vendors = load_rules(cache)
+        self._values = dict(known)
         self._known = encoded.KnownValues(known)
+
+    def learn(self, known: Mapping[str, str]) -> None:
+        """More values, such as a token that was issued just now."""
+        if not known.keys() <= self._values.keys():
+            self._values = {**known, **self._values}
+            self._known = encoded.KnownValues(self._values)
 
     def spans(self, data: bytes, part: slice = WHOLE) -> list[Span]:
         """Where the secrets are, in order and without overlap. Safe to call from several threads.

@@ -8,7 +8,9 @@ from rich.text import Text
 from remit.chat.events import Answer, Asked, ChangedFile
 from remit.cli.chatting import keyboard, lines
 from remit.cli.chatting.markup import Indented, coloured_diff
+from remit.core.job import Approval
 from remit.core.terminal import exactly, inert
+from remit.ledger.batches import counted
 
 
 def show_files(console: Console, files: Sequence[ChangedFile], max_lines: int | None = None) -> None:
@@ -23,19 +25,41 @@ class Questions:
         self._console, self._is_open = console, is_open
 
     def ask(self, asked: Asked) -> Answer | None:
-        approval = asked.approval
-        colour = "red" if approval.category == "destructive" else "yellow"
-        self._console.print()
-        self._console.print(Text(f" Approval {approval.id}: {approval.category} ", f"bold reverse {colour}"))
+        if asked.together:
+            return self._about_writes(asked.together)
+        self._show(approval := asked.approval, asked.files)
         if asked.files:
-            show_files(self._console, asked.files)
             return self._about_patch(asked.files)
-        self._console.print(Indented(Text(exactly(approval.summary), "bold", overflow="fold")))
-        self._console.print(Indented(Text(inert(approval.why), "dim")))
         choices = ["yes", "no", *["remember its hosts"] * bool(approval.hosts)]
         if not (chosen := self._choose("Allow it once?", choices)):
             return None
         return Answer(chosen[0] != "no", chosen[1], remember_hosts=chosen[0].startswith("remember"))
+
+    def _show(self, approval: Approval, files: Sequence[ChangedFile] = ()) -> None:
+        colour = "red" if approval.category == "destructive" else "yellow"
+        self._console.print()
+        self._console.print(Text(f" Approval {approval.id}: {approval.category} ", f"bold reverse {colour}"))
+        if files:
+            show_files(self._console, files)
+        else:
+            self._console.print(Indented(Text(exactly(approval.summary), "bold", overflow="fold")))
+            self._console.print(Indented(Text(inert(approval.why), "dim")))
+
+    def _about_writes(self, writes: Sequence[Approval]) -> Answer | None:
+        for write in writes:
+            self._show(write)
+        self._console.print()
+        chosen = self._choose(f"Send {counted(writes)}?", ["all", "none", "one by one"])
+        if not chosen or chosen[0] != "one by one":
+            return chosen and Answer(chosen[0] == "all", chosen[1])
+        picked, notes = [], []
+        for write in writes:
+            self._show(write)
+            if not (chosen := self._choose("Send this one?", ["yes", "no"])):
+                return None
+            picked += [write.id] * (chosen[0] == "yes")
+            notes.append(chosen[1])
+        return Answer(bool(picked), " ".join(filter(None, notes)), only=tuple(picked))
 
     def _about_patch(self, files: Sequence[ChangedFile]) -> Answer | None:
         if len(files) == 1:

@@ -1,0 +1,1 @@
+"""From a tool and its arguments to a request, and from the reply to text."""

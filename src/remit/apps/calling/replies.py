@@ -1,0 +1,76 @@
+"""What an HTTP reply says. One that departs from its schema is as good as any."""
+
+import re
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+from remit.apps.calling.narrowing import NOT_JSON, narrowed, parsed
+from remit.apps.calling.styles import as_json
+from remit.core.app_calls import AppReply
+from remit.core.terminal import one_line
+from remit.effects.exchange import Received
+
+MAX_BYTES = 4 << 20
+_CHARSETS = re.compile(
+    r'charset="?(utf-(?:16|32)(?:le|be)?|iso-8859-\d\b|windows-125[0-8]|shift_jis|gbk)', re.I
+)
+_PHRASES = {each.value: each.phrase for each in HTTPStatus}
+# A gateway gave up on the app, which may have gone on.
+_SAY_NOTHING = (0, 502, 504)
+
+
+def media_type(received: Received) -> str:
+    return received.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def read(received: Received, fields: Sequence[str], *, is_write: bool) -> tuple[AppReply, Any]:
+    """The reply, and its whole body as JSON data, or NOT_JSON."""
+    code, notes = received.status, [*_notes(received)]
+    charset = _CHARSETS.search(received.headers.get("content-type", ""))
+    text = received.body.decode(charset[1] if charset else "utf-8-sig", "replace")
+    if "\0" in text[:8000] or text[:8000].count("\ufffd") > 40:
+        size = f"{'over ' * received.is_cut}{len(received.body):,} bytes"
+        text, notes = "", [*notes, f"Its body is binary ({one_line(media_type(received), 60)}, {size})."]
+    is_ok = 200 <= code < 300 or (is_write and code == 303)
+    is_partial = received.is_cut or bool(received.broken and text)
+    if (whole := NOT_JSON if is_partial else parsed(text)) is not NOT_JSON:
+        try:
+            value, more = narrowed(whole, fields) if fields and is_ok else (whole, [])
+            text, notes = as_json(value), notes + more
+        except RecursionError:
+            whole = NOT_JSON
+    elif fields and is_ok and text:
+        notes.append("It is not whole JSON, so no fields could be picked.")
+    is_unknown = is_write and code in _SAY_NOTHING
+    if is_unknown:
+        notes.append("It was sent, and may or may not have taken effect. It was not repeated. Check the app.")
+    reply = AppReply(
+        text,
+        status="unknown" if is_unknown else "ok" if is_ok and (is_write or not received.broken) else "failed",
+        headline=f"HTTP {code} {_PHRASES.get(code, '')}".rstrip() if code else f"no reply: {received.broken}",
+        code=code or None,
+        is_cut=is_partial,
+        notes=tuple(notes),
+    )
+    return reply, whole
+
+
+def _notes(received: Received) -> list[str]:
+    headers, notes = received.headers, []
+    if received.is_cut:
+        notes.append(f"Cut: it is over {MAX_BYTES >> 20} MB, and the rest was not read. Ask for less.")
+    elif received.broken and received.status:
+        notes.append(f"Cut: {received.broken}.")
+    if location := one_line(headers.get("location", "").partition("?")[0], 200):
+        is_redirect = 300 <= received.status < 400
+        notes.append(
+            f"It redirects to {location}, which was not followed." if is_redirect else f"Location: {location}"
+        )
+    if (total := headers.get("x-total-count") or headers.get("x-total", "")).isdecimal():
+        notes.append(f"In all: {total[:20]}.")
+    if received.status in (429, 503) and "retry-after" in headers:
+        notes.append(f"Retry-After: {one_line(headers['retry-after'], 40)}")
+    if received.status == 401:
+        notes.append("The app wants a valid credential. Only the user can give one, with `remit login`.")
+    return notes

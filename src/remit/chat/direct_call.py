@@ -1,0 +1,104 @@
+"""`remit call`: one tool, with no model.
+
+A write may have to wait for an approval, and only a row of the ledger can own one. So each distinct write
+has a row, named by its request, where the same call finds its answer and its earlier attempts.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from remit.apps.calling.caller import Caller
+from remit.apps.calling.http_call import HttpCall
+from remit.apps.catalog import Catalog
+from remit.chat.folder import ChatFolder
+from remit.core.app_calls import AppReply
+from remit.core.errors import Blocked, RemitError
+from remit.core.job import Approval, Job
+from remit.core.verdict import Category, Decision
+from remit.gate import approvals
+from remit.gate.calling import AppGate
+from remit.gate.record import Record
+from remit.jobs.config import load_config
+from remit.jobs.workspace_secrets import redactor_in
+from remit.ledger.batches import CALL_PREFIX
+from remit.ledger.jobs import is_taken, open_approvals
+from remit.ledger.log import Ledger, now
+from remit.policy import app_calls
+from remit.policy.effects import Standing
+
+Ask = Callable[[Approval], bool]
+
+
+def gate_in(root: Path, standing: Standing) -> AppGate:
+    """For calls that belong to no job or chat."""
+    standing = replace(standing, local_only=load_config(root).privacy == "local_only")
+    return AppGate(Record(Ledger(), "", redactor_in(root)), standing)
+
+
+def call_tool(
+    folder: Path,
+    name: str,
+    arguments: Mapping[str, Any],
+    fields: Sequence[str],
+    flags: Standing,
+    ask: Ask | None,
+) -> AppReply:
+    """`ask` is None where nobody can be asked."""
+    catalog = Catalog(folder)
+    tool, gate = catalog.tool(name), gate_in(catalog.root, flags)
+    with closing(Caller(catalog, gate.record, may_prompt=ask is not None)) as caller:
+        try:
+            caller.connection(tool.app).credentials.hide_variables()
+            call = caller.prepare(tool, arguments, fields)
+            verdict = app_calls.verdict(call.effect, gate.standing)
+            if verdict.category is Category.READ_ONLY or verdict.decision is Decision.DENY:
+                return caller.send(gate, call, "", "user")
+            return _write(caller, call, gate, ask)
+        except RemitError as error:
+            error.message, error.hint = gate.record.scrub((error.message, error.hint))
+            raise
+
+
+def _write(caller: Caller, call: HttpCall, outer: AppGate, ask: Ask | None) -> AppReply:
+    ledger, redactor, root = outer.record.ledger, outer.record.redactor, str(caller.catalog.root)
+    owner = CALL_PREFIX + redactor.fingerprint(ascii((root, call.effect.payload)).encode())[:12]
+    if not (lock := ChatFolder(owner).try_lock()):
+        raise RemitError("The same call is under way in another terminal.", "Wait until it has ended.")
+    with closing(lock):
+        gate = AppGate(record := Record(ledger, owner, redactor), outer.standing)
+        if not is_taken(ledger, owner):
+            row = Job(
+                id=owner,
+                task="",
+                state="chat",
+                budget_usd=0,
+                workspace=root,
+                base="",
+                model="",
+                created=now(),
+            )
+            record.add("job", {}, own=msgspec.to_builtins(row))
+        actions = ledger.events(owner, "action")
+        # A call that began, or was told of its denial, has used its step up.
+        step = str(sum("write" in each.facts or each.facts["decision"] == "denied" for each in actions))
+        while True:
+            try:
+                return caller.send(gate, call, step, "user")
+            except Blocked as waiting:
+                if not ask:
+                    waiting.hint += " Once it is approved, make the same call again."
+                    raise
+                _ask_now(ledger, owner, ask)
+
+
+def _ask_now(ledger: Ledger, owner: str, ask: Ask) -> None:
+    for seq, approval in [each for each in open_approvals(ledger).items() if each[1].job == owner][-1:]:
+        approved = ask(approval)
+        with ledger.database.transaction():
+            if seq in open_approvals(ledger):
+                approvals.record_answer(ledger, seq, approval, approved=approved)
