@@ -53,8 +53,8 @@ def test_a_turn_shows_folded_calls_markdown_the_patch_and_the_cost(world, column
 
 def test_a_reply_shows_while_it_arrives(world):
     released = threading.Event()
-    words = " ".join(f"word{number}" for number in range(60))
-    server = PacedServer(say(f"It begins. {words} {words}\n\nIt ends."), lambda *_: released.wait(60))
+    words = " ".join(f"word{number}" for number in range(400))
+    server = PacedServer(say("It begins. ") + say(f"{words}\n\nIt ends."), lambda *_: released.wait(60))
     with chatting(world, None, server=server) as terminal:
         terminal.send("talk")
         try:
