@@ -98,6 +98,9 @@ def test_types_tell_the_receiver(tmp_path):
         function on(event: string): void
         function on(event: string, handler: Handler): void
         function on(event: string, handler?: Handler) {}
+        interface Route { (handler: Handler): void; (path: string, ...handlers: Handler[]): void }
+        declare const route: Route
+        route('/', (each) => each.pay())  // -> route Refund.pay
         namespace Tax { export function rate() {} }
         class Till<T extends Order> {
           constructor(private store: Store, readonly byId: Map<string, T>) {}
@@ -152,6 +155,7 @@ def test_a_test_is_known_by_its_title(tmp_path):
 
 def test_syntax_errors():
     assert [line for line, _ in syntax_errors("a.ts", b"let a = 1\nfunction f( {\n")] == [2]
+    assert syntax_errors("a.ts", b"interface Get {\n <A>(a: A): A[]\n\n // or\n <B>(b: B): B\n}") == []
     assert syntax_errors("a.tsx", b"const a = <b>{1 as number}</b>") == []
     assert syntax_errors("tsconfig.json", b'{/* a\n b */ "a": "//",}') == []
     assert [line for line, _ in syntax_errors("package.json", b'{/* a\n b */\n"a" 1}')] == [3]

@@ -187,7 +187,8 @@ class JavaScriptReader(TreeReader):
                 self._pattern(pattern, value, None, 0, self.scope)
             if declared:
                 unknown = ((UNKNOWN, 0, 0),) * (len(shown) - len(scope.takes))
-                scope.takes += (*unknown, (declared[0], self.scope, 0))
+                taken = [step(declared[0], "[]")] * 3 if pattern.type == "rest_pattern" else declared[:1]
+                scope.takes += (*unknown, *((each, self.scope, 0) for each in taken))
             self.parameter(parameter, pattern, values)
             name = pattern.child_by_field_name("left") or pattern
             is_plain = name.type == "identifier" or (

@@ -36,7 +36,7 @@ class TreeReader(Reader):
         self._grammar, self._handlers = _prepared(reader, language.grammar)
 
     def read(self) -> None:
-        root = self._parse()
+        root = self.parse(self.source)
         self.facts.has_errors = root.has_error
         for child in root.named_children:
             top = self.scope
@@ -51,7 +51,7 @@ class TreeReader(Reader):
 
     def syntax_errors(self) -> list[tuple[int, str]]:
         found: dict[int, str] = {}
-        pending = [self._parse()]
+        pending = [self.parse(self.source)]
         while pending and len(found) < _MOST_ERRORS:
             node = pending.pop()
             inner = [child for child in node.children if child.has_error]
@@ -62,8 +62,9 @@ class TreeReader(Reader):
             pending += reversed(inner)
         return sorted(found.items())
 
-    def _parse(self) -> Node:
-        return tree_sitter.Parser(self._grammar).parse(self.source).root_node
+    def parse(self, source: bytes) -> Node:
+        """A reader may work around its grammar here, if every byte keeps its offset."""
+        return tree_sitter.Parser(self._grammar).parse(source).root_node
 
     def visit(self, node: Node | None) -> str:
         """Read a node, and say what it stands for."""

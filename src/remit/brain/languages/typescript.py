@@ -1,5 +1,7 @@
 """TypeScript and TSX: JavaScript, and what its types say about values. Type arguments are not substituted."""
 
+import re
+
 from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, UNKNOWN, USES
@@ -15,9 +17,24 @@ _COLLECTIONS = frozenset(
 )
 _NAMES = ("type_identifier", "nested_type_identifier")
 _MOST_TYPES = 6
+# A line that ends a type, blank or comment lines, and the last blank before a `<` that starts a line.
+_UNENDED = re.compile(
+    rb"(?m)^([ \t]*+[^\s/*].*(?<=[\w>\]})])\r?\n(?:[ \t]*+(?:[/*].*)?\r?\n)*+[ \t]*)[ \t](?=<)"
+)
 
 
 class TypeScriptReader(JavaScriptReader):
+    def parse(self, source: bytes) -> Node:
+        """The grammar wants a semicolon before a generic call signature, which TypeScript doesn't."""
+        root = super().parse(source)
+        if (
+            root.has_error
+            and not self.path.endswith("x")
+            and (ended := _UNENDED.sub(rb"\1;", source)) != source
+        ):
+            return super().parse(ended)
+        return root
+
     def types(self, node: Node | None) -> list[str]:
         if node is None:
             return []
@@ -150,9 +167,14 @@ class TypeScriptReader(JavaScriptReader):
     on_module = on_internal_module
 
     def on_call_signature(self, node: Node) -> None:
-        """The first of them stands for all."""
+        """The first gives the result. A callback may be for any of the first few."""
         record, signature = self.scopes[self.record], self.scopes[int(self.function(node)[1:])]
-        record.returns, record.takes = record.returns or signature.returns, record.takes or signature.takes
+        record.returns = record.returns or signature.returns
+        for position, taken in enumerate(signature.takes):
+            if position == len(record.takes):
+                record.takes += ((f"%{self.new_scope()}.()", self.scope, 0),)
+            choices = self.scopes[int(record.takes[position][0][1:-3])]
+            choices.returns = (*choices.returns, taken)[:_MOST_TYPES]
 
     def on_construct_signature(self, node: Node) -> None:
         self.function(node)
