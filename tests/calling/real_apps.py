@@ -33,6 +33,8 @@ PATH = {folder}/gitea.db
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
+[oauth2]
+ACCESS_TOKEN_EXPIRATION_TIME = 29
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [cron.update_checker]

@@ -56,8 +56,13 @@ def sync(
         why = f"The first that can't be read is {reading.skipped[0]}." if reading.skipped else ""
         raise RemitError(f"{app.sources[0]} has no operations to make tools of.", why)
     name = app.name or app_name_from(app.title or Path(app.sources[0]).stem, [each.name for each in apps])
-    if last and before == last.app == app and (reading.tools, reading.shared) == (last.tools, last.shared):
-        return Synced(replace(last, skipped=reading.skipped), Changes([], [], [], []), is_new=False)
+    if (
+        last
+        and before == app
+        and set(reading.notes) <= set(last.notes)
+        and replace(reading, notes=last.notes) == last
+    ):
+        return Synced(last, Changes([], [], [], []), is_new=False)
     facts = {"app": name, "sources": [each.partition("?")[0] for each in app.sources], "origin": app.origin}
     seq = record_act(ledger, "sync", facts | {"tools": len(reading.tools)}, has_outcome=True)
     status = "error"

@@ -47,12 +47,15 @@ class AppEndpoint(Endpoint):
                 event.endswith("send_request_headers.started") and facts["request"].method != b"CONNECT"
             )
 
+        # Given as text, an address would lose what follows a semicolon in its path.
+        url = httpcore2.URL(self._origin)
+        url.target = request.target.encode()
         timeouts = {"connect": min(seconds, _CONNECT_SECONDS), "read": seconds, "write": seconds}
         deadline = time.monotonic() + seconds
         try:
             with self._connections().stream(
                 request.method,
-                self._origin + request.target,
+                url,
                 headers=[(name.encode(), value.encode()) for name, value in headers],
                 content=request.body,
                 extensions={"timeout": timeouts, "trace": trace},

@@ -57,8 +57,8 @@ def what_leaves(model: Model) -> str:
     onward = "" if providers.needs_key(model) else ", which passes it on to its cloud"
     return (
         f"Send to {model.provider} ({model.base_url}){onward}: your task, file names, AGENTS.md, and the "
-        "code, history and command output that the model asks for. Secret files stay here, and "
-        "secrets are redacted."
+        "code, history and command output that the model asks for; of an app that you synced, its address, "
+        "tools and replies. Secret files stay here, and secrets are redacted."
     )
 
 
