@@ -44,7 +44,7 @@ CASES = [
     ("[ioredis] Unhandled error event: Error: connect EACCES 127.0.0.1:6379", ("service", "redis", REDIS)),
     ("(2003, \"Can't connect to MySQL server on 'localhost' ([Errno 111]", ("service", "mysql", "3306")),
     ("TimeoutError: localhost:27017: [Errno 111] Connection refused", ("service", "mongodb", "27017")),
-    ("HTTPConnectionPool(host='localhost', port=8025): Max retries", ("service", "port 8025", "8025")),
+    ("HTTPConnectionPool(host='localhost', port=8025): Max retries", ("file", "tests/tls.pem", "tests`")),
     ("failed to resolve host 'db': [Errno -3]", ("service", "postgres", '"DB_HOST": "localhost"')),
     ('could not translate host name "db" to address', ("service", "postgres", POSTGRES)),
     ("dial tcp: lookup db on 127.0.0.1:53: dial udp", ("service", "postgres", POSTGRES)),
@@ -148,6 +148,8 @@ def test_an_ordinary_failure_is_no_obstacle(explain):
 def test_what_the_config_already_gives_is_not_proposed_again(explain):
     assert explain("KeyError: 'DB_PASSWORD'", env={"DB_PASSWORD": "x"}) == []
     assert explain("node: .env: not found", stand_ins={".env": ""}) == []
+    (obstacle,) = explain("connect ECONNREFUSED 127.0.0.1:8025", exposed={"tests/tls.pem": ""})
+    assert (obstacle.kind, obstacle.name) == ("service", "port 8025")
     (obstacle,) = explain(CASES[1][0], services={"postgres": Service()})
     assert "services" not in obstacle.mend
 

@@ -44,6 +44,7 @@ _NOT_A_CREDENTIAL = re.compile(
     re.VERBOSE,
 )
 _PATTERN_OR_MARKUP = re.compile(r"\\[Uuxdsw]|</[a-z]|\[[aA0]-[zZ9]")
+_GO_RESULT = re.compile(rb"--- PASS: (?:Test|Example|Fuzz)\S* \(\d+\.\d+s\)")
 _DIGIT = re.compile(r"\d")
 _SETTER = re.compile(rb"(?:^|\.)(?:set|with)|\.(?:password|apiKey|token|\w*[sS]ecret)$")
 # The start of a long value tells enough, and near-matches stay cheap.
@@ -55,6 +56,8 @@ def find(data: bytes, start: int, end: int) -> Span | None:
     """The secret assigned to the name that holds `data[start:end]`, if there is one."""
     match = _ASSIGNED.match(data, end - (data[end - 1] == ord('"')))
     if match is None:
+        return None
+    if _GO_RESULT.match(data, max(0, start - len(b"--- "))):
         return None
     ends_line = _LINE_END.match(data, match.end()) is not None
     before = _NAME_START.match(data[max(0, start - 60) : start + 1][::-1])

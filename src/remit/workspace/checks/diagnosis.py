@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import re
 import shlex
 import shutil
@@ -87,6 +88,10 @@ def _add(**entries: object) -> str:
     )
 
 
+def _expose(path: str) -> str:
+    return f"If it holds no real secret, run `remit trust --expose {shlex.quote(path)}`."
+
+
 def _refused(clue: Clue, facts: Facts) -> Obstacle | None:
     if not _LOOPBACK.fullmatch(clue.name):
         return _remote(clue, facts)
@@ -101,6 +106,9 @@ def _refused(clue: Clue, facts: Facts) -> Obstacle | None:
     )
     if not name and clue.port not in _SERVICE_PORTS:
         return None
+    if not name and (key := facts.absent_fixture_key()):
+        problem = f"Nothing answers on port {clue.port}. If that is a test's own server, it may lack `{key}`."
+        return Obstacle("file", key, problem, _expose(posixpath.dirname(key) or key))
     title = _SERVERS[name].title if name else "a server"
     problem = f"The tests need {title} on port {clue.port}, and none answers in the sandbox."
     for key, service in facts.needs.services.items():
@@ -180,12 +188,7 @@ def _file(clue: Clue, facts: Facts) -> Obstacle | None:
     if template := facts.template_of(path):
         return Obstacle("file", path, problem, _add(stand_ins={path: {"copy": template}}))
     if path in facts.base.secret_files:
-        return Obstacle(
-            "file",
-            path,
-            problem,
-            f"If it holds no real secret, run `remit trust --expose {shlex.quote(path)}`.",
-        )
+        return Obstacle("file", path, problem, _expose(path))
     return Obstacle("file", path, problem, _add(stand_ins={path: "A TEXT FOR TESTS"}))
 
 

@@ -12,6 +12,7 @@ from remit.workspace.tree import Tree
 _LARGEST_SETTINGS = 1 << 18
 _MOST_SETTINGS_FILES = 40
 _TEMPLATE = re.compile(r"[._-](?:example|sample|template|tmpl|tpl|dist)s?$", re.IGNORECASE)
+_FIXTURE_KEY = re.compile(r"(?=.*(?:test|fixture|spec))[\w./-]+\.(?:pem|key|p12|jks)")
 _COMPOSE = re.compile(r"(?:.*/)?(?:docker-)?compose[\w.-]*\.ya?ml")
 
 
@@ -38,13 +39,18 @@ class Facts:
         # A relative path is from the command's own folder, which the output doesn't tell.
         secrets = (*self.base.secret_files, *self._settings)
         for each in (path, *(each for each in secrets if each.endswith("/" + path))):
-            is_absent = each not in self.needs.stand_ins and (
+            is_absent = not self._is_supplied(each) and (
                 is_secret_path(each)
                 or not (self.base.holds(each) or self._carried.covers(each) or self._is_copied(each))
             )
             if is_absent and (self._is_file(each) or each in self.base.secret_files):
                 return each
         return None
+
+    def absent_fixture_key(self) -> str | None:
+        """A test that serves TLS from a goroutine or a thread often drops the error about its key."""
+        keys = (path for path in self.base.secret_files if _FIXTURE_KEY.fullmatch(path))
+        return next((path for path in keys if not self._is_supplied(path)), None)
 
     def files_naming(self, variable: str) -> list[str]:
         """The real files first, then the templates."""
@@ -103,6 +109,9 @@ class Facts:
             os.path.relpath(each, self._root) for each in glob(f"{escape(str(self._root))}/{pattern}")
         )
         return [path for path in found if not self._carried.covers(path)]
+
+    def _is_supplied(self, path: str) -> bool:
+        return path in self.needs.stand_ins or path in self.needs.exposed
 
     def _is_copied(self, path: str) -> bool:
         return os.path.lexists(self._carried.copies / path)
