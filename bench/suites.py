@@ -99,7 +99,8 @@ class Suite:
 
     def outside(self, commands: list[tuple[str, ...]]) -> list[Run]:
         """The same commands in the checkout, after the same edit, with all of the developer's caches."""
-        env = os.environ | load_config(self.repo).env
+        # As in the project's CI, and in the sandbox. Some plugins name or skip tests by it.
+        env = os.environ | {"CI": "true"} | load_config(self.repo).env
         env["PATH"] = f"{self.repo}/.venv/bin:{self.repo}/node_modules/.bin:{env['PATH']}"
         with self._editing(), tempfile.TemporaryDirectory() as scratch:
             return [self._run(argv, env, scratch) for argv in commands]
