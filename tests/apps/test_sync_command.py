@@ -121,3 +121,4 @@ def test_watch_follows_a_referenced_file_and_outlasts_a_broken_document(world):
             process.send_signal(signal.SIGINT)
 
     assert process.returncode == 0
+    assert [each["action"] for each in world.history()] == ["sync", "sync"]  # only those with news

@@ -10,6 +10,7 @@ from tests.calling.support import HANG_UP, call_tool, shop, stored, sync, waitin
 from tests.chat.support import chatting, run
 from tests.support import fake_secrets
 from tests.support.model_server import ModelServer, call, calls, say
+from tests.support.terminal import Terminal
 from tests.support.world import until
 
 DONE = say("Done.")
@@ -208,3 +209,18 @@ def test_this_repository_is_named_by_its_remotes_path_alone(world, url):
     assert hosted_at(world.repo, ["https://git.invalid", "https://b.invalid"]) == {
         "https://git.invalid": "ada/shop"
     }
+
+
+def test_submit_wait_asks_about_a_jobs_writes_together(shopping, app):
+    with ModelServer([THREE, DONE]) as server:
+        shopping.remit("trust", "--yes", env=server.env())
+        with Terminal(
+            shopping, "submit", "tidy up", "--wait", "--app", "shop", env=server.env(), columns=160
+        ) as terminal:
+            terminal.see("Send these 3 writes (1 destructive)?")
+            for count, key in enumerate("oyny"):
+                terminal.see("Send it?", count)
+                terminal.type(key + "\r")
+            assert terminal.exit_status() == 0
+
+    assert app.lines() == ["PATCH /pets/1", "DELETE /pets/3"]

@@ -6,6 +6,8 @@ from urllib.parse import parse_qsl
 import pytest
 
 from tests.calling.support import Answer, call_tool, parameter, serving, shop, stored, sync
+from tests.chat.support import run
+from tests.support.model_server import call, say
 from tests.support.secret_service import Session
 
 
@@ -89,6 +91,28 @@ def test_a_typed_secret_lives_in_the_keychain_until_the_app_is_removed(world, ap
     assert token in str(keychain.entries())
     world.remit("sync", "--remove", "shop")
     assert token not in str(keychain.entries())
+
+
+def test_a_model_never_reads_a_keychains_value_from_a_file(world, app, keychain):
+    world.commit({"notes.txt": f"Mine is {(token := 'plain' + secrets.token_hex(4))}.\n"})
+    sync(world, app)
+    login(world, "--bearer", feed=token)
+
+    ran = run(world, [call("read", path="notes.txt"), say("Done.")])
+
+    assert "Mine is [REDACTED" in ran.results[0] and token not in ran.sent
+
+
+def test_a_new_value_is_read_after_a_401(bench, monkeypatch):
+    monkeypatch.setenv("SHOP_FILE", str(file := bench.folder / "value"))
+    bench.offer(auth_headers=["X-Key: env:SHOP"])
+    bench.server.answer = lambda seen: Answer(status=200 if seen.headers["x-key"] == "the new" else 401)
+    codes = []
+    for value in ("the old", "the new"):
+        file.write_text(value)
+        codes.append(bench.call("listPets").code)
+
+    assert codes == [401, 200]
 
 
 def test_a_secret_is_kept_nowhere_else_and_never_echoed(world, app):

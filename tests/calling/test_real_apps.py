@@ -124,6 +124,7 @@ def test_doctor_verifies_giteas_tools_and_changes_nothing(world, gitea):
     assert (
         done.returncode == 0 and results["gitea_userGetCurrent"] == results["gitea_getVersion"] == "verified"
     )
+    assert results["gitea_issueDelete"] == "verified" and results["gitea_issueDeleteStopWatch"] == "unproven"
     assert "absent" not in results.values() and project.issues() == before
     assert json.loads(world.remit("tools", "getVersion", "--json").stdout)["provenance"] == "verified"
 

@@ -100,6 +100,12 @@ def test_an_explicit_null_and_one_name_in_path_and_body(bench):
     assert seen.headers["content-type"] == "application/json"
 
 
+def test_a_whole_number_of_any_size_is_sent_as_it_is(bench):
+    bench.offer(reading(parameter("n", kind="integer")))
+
+    assert bench.sent("get", {"n": 10**30 + 1}).target == f"/x?n={10**30 + 1}"
+
+
 def test_a_form_as_stripe_takes_it(bench):
     deep = {"style": "deepObject", "explode": True}
     encoding = {"items": deep, "metadata": deep, "expand": deep}

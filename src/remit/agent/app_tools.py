@@ -63,7 +63,7 @@ class AppTools(Extension):
         self._apps = {}
         for app in catalog.apps() if names is None else map(catalog.app, names):
             try:
-                self._caller.connection(app.name).credentials.hide_variables()
+                self._caller.connection(app.name).credentials.hide_all()
                 self._listings += catalog.listings(app.name)
                 self._apps[app.name] = app
             except RemitError as error:

@@ -14,7 +14,7 @@ from remit.core.conversation import ToolSpec
 from remit.core.terminal import one_line
 from remit.core.verdict import Category
 
-MOST_WHOLE, MOST_WHOLE_BYTES = 40, 24_000
+MOST_WHOLE, MOST_WHOLE_BYTES = 40, 16_000
 SEARCH, DESCRIBE, CALL, FIELDS = "app_search", "app_describe", "app_call", "reply_fields"
 _REPLY_CHARS, _ERROR_CHARS = 20_000, 2000
 _APPS_CHARS, _SCHEMA_BYTES = 1500, 6000

@@ -93,8 +93,11 @@ class Prober:
         usual = self._ask(tool, replace(control, method="OPTIONS"), arguments)
         if got.allow == usual.allow or not usual.status:
             return Finding(tool.name, "unproven", "a path that doesn't exist gets the same answer")
-        result: Literal["verified", "absent"] = "verified" if binding.method in got.allow else "absent"
-        return Finding(tool.name, result, f"Allow: {', '.join(sorted(got.allow))}")
+        evidence = f"Allow: {', '.join(sorted(got.allow))}"
+        if binding.method in got.allow:
+            return Finding(tool.name, "verified", evidence)
+        # With a 405, Starlette lists the methods of only the first route that has the path.
+        return Finding(tool.name, "absent" if got.status < 300 else "unproven", evidence)
 
     def _beside(self, path: str) -> str:
         """With its last fixed segment replaced. A path that has none gets one more."""

@@ -50,6 +50,12 @@ class Credentials:
             with suppress(RemitError, OSError):
                 hide(self._record, login.variable and from_variable(login.variable))
 
+    def hide_all(self) -> None:
+        """Those in the keychain too, since a file of the workspace may hold one."""
+        self.hide_variables()
+        with suppress(NoCredential):
+            self.load()
+
     def load(self) -> None:
         if self._fixed is not None:
             return
@@ -102,16 +108,15 @@ class Credentials:
         return replace(request, target=f"{path}?{'&'.join(pairs)}" if pairs else path, headers=tuple(headers))
 
     def expire(self) -> bool:
-        """The app has refused the token. True if the next request can have a new one."""
-        login = self._oauth
+        """The app has refused them, so they are read anew. True if the next request can have a new token."""
+        login, self._fixed = self._oauth, None
         if not (login and login.oauth and (self._tokens.refresh_token or login.oauth.flow == "client")):
             return False
-        refused, self._tokens = self._tokens.access_token, replace(self._tokens, expires=0.0)
         if login.oauth.flow != "client":
             with suppress(RemitError), closing(self._store.lock()) as lock:
                 lock.acquire()
                 stored = self._store.secrets(login, may_prompt=self._may_prompt)
-                if stored.access_token == refused:
+                if stored.access_token == self._tokens.access_token:
                     self._store.keep(login, replace(stored, expires=0.0), may_prompt=self._may_prompt)
         return True
 

@@ -13,7 +13,7 @@ from remit.effects.exchange import Received
 
 MAX_BYTES = 4 << 20
 _CHARSETS = re.compile(
-    r'charset="?(utf-(?:16|32)(?:le|be)?|iso-8859-\d\b|windows-125[0-8]|shift_jis|gbk)', re.I
+    r'charset="?(utf-(?:16|32)(?:le|be)?|iso-8859-[1-9]\b|windows-125[0-8]|shift_jis|gbk)', re.I
 )
 _PHRASES = {each.value: each.phrase for each in HTTPStatus}
 # A gateway gave up on the app, which may have gone on.
