@@ -104,9 +104,9 @@ def maven_project(world, site):
     return "mvn -B validate", {"pom.xml": pom, ".mvn/maven.config": "--settings=own.xml\n", **settings}
 
 
-def test_gradle_fetches_through_the_proxy_what_only_the_tests_need(world, site):
+def test_gradle_fetches_through_the_proxy_what_only_the_tests_need(machine, site):
     """Gradle is slow to start, so `setup` names the command that would be found, and it runs once."""
-    projects.require(world, "gradle")
+    projects.require(world := machine, "gradle")
     script = f"""plugins {{ id 'java' }}
     repositories {{ maven {{ url = '{site.url}/maven'; allowInsecureProtocol = true }} }}
     dependencies {{ testRuntimeOnly 'test:tiny:1' }}

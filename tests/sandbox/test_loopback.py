@@ -4,6 +4,9 @@ import json
 import select
 import socket
 
+import pytest
+
+from remit.effects.sandbox.inside.datagrams import mute_socket
 from tests.sandbox.probes import ON_HOST, linux_only, on, probe
 
 SERVERS = """
@@ -169,3 +172,51 @@ def test_a_port_is_shared_only_by_consent(machine):
         revoked = probe(machine, attempts | {"job": "3"})
         assert local["shared"] == revoked["shared"] == "refused"
         assert not has_client(shared) and not has_client(other)
+
+
+DATAGRAMS = """
+import ctypes, errno, json, select, socket, sys
+host = ("127.0.0.1", int(sys.argv[1]))
+
+def outcome(act):
+    try:
+        return act()
+    except OSError as error:
+        return errno.errorcode[error.errno]
+
+udp = socket.socket(type=socket.SOCK_DGRAM)
+udp.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+udp.bind(("", 0))
+ctypes.CDLL(None).connect(udp.fileno(), bytes(16), 16)  # AF_UNSPEC, which resets a socket
+seen = [
+    udp.getsockname()[1] > 0,
+    outcome(lambda: udp.sendto(b"x", host)),
+    outcome(lambda: udp.sendmsg([b"x"], [], socket.MSG_MORE, host)),
+    outcome(lambda: udp.connect(host)),
+    outcome(lambda: udp.bind(host)),
+    outcome(lambda: udp.setsockopt(socket.SOL_SOCKET, 27, 0)),  # SO_DETACH_FILTER
+    outcome(lambda: udp.setsockopt(0, socket.IP_ADD_MEMBERSHIP, bytes([239, 0, 0, 1, 127, 0, 0, 1]))),
+]
+print(json.dumps(seen))
+"""
+
+
+@linux_only
+@on("landlock-root", "landlock-abi4-user")
+def test_a_udp_socket_has_a_port_and_carries_nothing(machine):
+    with socket.socket(type=socket.SOCK_DGRAM) as host:
+        host.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        host.bind(("127.0.0.1", 0))
+        output = inside(machine, DATAGRAMS, host.getsockname()[1])
+        assert not has_client(host)
+    assert output == json.dumps([True, "EPIPE", "EPIPE", "ENETUNREACH", "EACCES", "EPERM", "ENODEV"])
+
+
+@linux_only
+@pytest.mark.parametrize(("family", "host"), [(socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")])
+def test_a_udp_socket_hears_nothing_of_the_host(family, host):
+    with mute_socket(family, 0) as mute, socket.socket(family, socket.SOCK_DGRAM) as sender:
+        sender.sendto(b"x", (host, mute.getsockname()[1]))
+        assert not select.select([mute], [], [], 0.1)[0]
+        with pytest.raises(BrokenPipeError):
+            mute.sendto(b"x", (host, sender.getsockname()[1]))

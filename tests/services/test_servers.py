@@ -187,3 +187,29 @@ def test_services_are_inert_until_accepted(world):
     assert server.tool_results(-1)[0].split() == ["[]", ".git", ".scripts", "README"] and not actions(
         world, "service"
     )
+
+
+@linux_only
+@needs_postgres
+@needs_redis
+@on("landlock-user", "landlock-abi4-user")
+def test_no_program_outside_the_sandbox_reaches_a_service_on_the_hosts_loopback(machine):
+    configure(machine, services={"postgres": {}, "redis": {}})
+    peers = "import socket\nfor port in 5432, 6379:\n"
+    peers += "    print(socket.create_connection(('127.0.0.1', port)).getpeername()[1])"
+    reached = {}
+
+    def knock(_):
+        """At the ports that this test's own job says its servers have."""
+        for port in map(int, server.tool_results(-1)[0].split()):
+            for family, host in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
+                with socket.socket(family) as outsider:
+                    outsider.settimeout(0.3)
+                    reached[host, port] = outsider.connect_ex((host, port)) == 0
+        return sql("select 42")
+
+    with ModelServer([python(peers), knock, say("Done.")]) as server:
+        machine.stopped(machine.submit(server, provider="local"))
+
+    assert list(reached.values()) == [False] * 4
+    assert server.tool_results(-1)[1].strip() == "42"

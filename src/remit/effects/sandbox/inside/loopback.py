@@ -4,6 +4,7 @@ The warden makes each TCP socket and ties it to the loopback device, which a com
 a copy until the first use, and binds or connects that copy with an address that it has read once.
 
 Where a port is the host's or another sandbox's, a free one stands in for it, in both bind and connect.
+A service takes only segments that are signed with a key of the warden's, so no other program reaches it.
 """
 
 import errno
@@ -14,7 +15,7 @@ import struct
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from remit.effects.sandbox.inside import kernel
+from remit.effects.sandbox.inside import datagrams, kernel
 from remit.effects.sandbox.inside.notices import Call
 from remit.effects.sandbox.inside.unix_sockets import address_of
 
@@ -24,6 +25,7 @@ _MAPPED = bytes(10) + b"\xff\xff"  # with an IPv4 address after it
 _ANY_4, _ANY_6 = _MAPPED + bytes(4), bytes(16)
 _LOOPBACK_4, _LOOPBACK_6 = _MAPPED + bytes([127, 0, 0, 1]), bytes(15) + b"\1"
 _RECHECK_MS = 50
+_TCP_MD5SIG_EXT, _FOR_PREFIX = 32, 1  # from linux/tcp.h
 
 
 class _Address:
@@ -51,8 +53,15 @@ class Loopback:
         self._moved = dict.fromkeys(private_ports, 0)  # the port that stands in for each, once there is one
         self._states: dict[int, str] = {}  # of every socket made here, by inode: new, bound or busy
         self._kept: dict[int, socket.socket] = {}
+        self._mute: set[int] = set()  # the inodes of its UDP sockets
+        self._private_ports, self._key = private_ports, os.urandom(16)
 
     def create(self, call: Call) -> None:
+        if call.integer(1) & 0xF == socket.SOCK_DGRAM:
+            with datagrams.mute_socket(call.integer(0), call.integer(1)) as mute:
+                self._mute.add(_inode_of(mute))
+                call.answer_with(mute.fileno(), call.integer(1))
+            return
         made = self._make(call.integer(0), call.integer(1))
         if call.thread == self._server:  # its memory is closed to us, and it only ever wants a port
             with made:
@@ -65,6 +74,9 @@ class Loopback:
 
     def is_about_tcp(self, call: Call) -> bool:
         return _inode_in(call) in self._states
+
+    def is_about_udp(self, call: Call) -> bool:
+        return bool(self._mute) and _inode_in(call) in self._mute
 
     def bind(self, call: Call) -> None:
         if not (address := _Address(address_of(call))).is_local:
@@ -88,8 +100,22 @@ class Loopback:
             if error.errno != errno.EADDRINUSE or not self._is_foreign(address.port, real.port):
                 raise
             kernel.call("bind", taken.fileno(), address.at(0).raw, len(address.raw))
+        if address.port in self._private_ports:
+            self._sign(taken)
         if address.port and (port := taken.getsockname()[1]) != address.port:
             self._moved[address.port] = port
+
+    def _sign(self, end: socket.socket) -> None:
+        """For every peer, by RFC 2385. A kernel that was built without it leaves both ends unsigned."""
+        peers = [_ANY_6, _ANY_4] if end.family == socket.AF_INET6 else [b""]
+        for peer in peers:
+            address = struct.pack("H6x16s", end.family, peer)
+            option = struct.pack("128sBBHi80s", address, _FOR_PREFIX, 0, len(self._key), 0, self._key)
+            try:
+                end.setsockopt(socket.SOL_TCP, _TCP_MD5SIG_EXT, option)
+            except OSError as error:
+                if error.errno != errno.ENOPROTOOPT:
+                    raise
 
     def _is_foreign(self, asked: int, real: int) -> bool:
         """Whether a port is in use by something that a sandbox with its own network wouldn't meet."""
@@ -114,6 +140,8 @@ class Loopback:
                 raise OSError(errno.ENETUNREACH, "not on loopback")
             if not self._may_reach(address):
                 raise OSError(errno.ECONNREFUSED, "no server of the sandbox is there")
+            if any(self._moved[port] == address.port for port in self._private_ports):
+                self._sign(taken)
             waits = os.get_blocking(fd := taken.fileno())
             os.set_blocking(fd, False)
             try:

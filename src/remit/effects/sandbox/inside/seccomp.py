@@ -4,7 +4,19 @@ import errno
 import struct
 from collections.abc import Iterable
 from contextlib import suppress
-from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, IPPROTO_TCP, SOCK_SEQPACKET, SOCK_STREAM
+from socket import (
+    AF_INET,
+    AF_INET6,
+    AF_NETLINK,
+    AF_UNIX,
+    IPPROTO_IP,
+    IPPROTO_IPV6,
+    IPPROTO_TCP,
+    IPPROTO_UDP,
+    SOCK_DGRAM,
+    SOCK_SEQPACKET,
+    SOCK_STREAM,
+)
 
 from remit.effects.sandbox.inside import calls, landlock, metadata, unix_sockets
 from remit.effects.sandbox.inside.kernel import install_filter
@@ -29,6 +41,9 @@ _FCHMODAT2 = 452  # it and the later calls, such as setxattrat, are more ways to
 # FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, both SETVERSIONs, ENABLE_VERITY and SET_ENCRYPTION_POLICY.
 _CHANGE_INODE = (0x40086602, 0x401C5820, 0x40087602, 0x40086604, 0x40806685, 0x800C6613)
 _NETLINK_ROUTE, _SOL_SOCKET, _SO_REUSEPORT, _TCP_FASTOPEN_CONNECT, _MSG_FASTOPEN = 0, 1, 15, 30, 0x20000000
+_IPV6_V6ONLY = 26
+# The options that join a multicast or anycast group, of which the kernel would tell the network.
+_JOIN_4, _JOIN_6 = (35, 39, 42, 46), (20, 27, 42, 46)
 _PRIO_PROCESS, _IOPRIO_WHO_PROCESS = 0, 1
 _F_SETOWN, _F_SETOWN_EX, _FIOSETOWN, _SIOCSPGRP, _TIOCGPTPEER = 8, 15, 0x8901, 0x8902, 0x5441
 
@@ -91,12 +106,15 @@ def _network_on_host(landlock_abi: int) -> dict[str, Code]:
     unix = _ALLOW
     if landlock_abi < landlock.ABI_UNIX_SOCKETS:
         unix, cases["socketpair"] = _of_kind(SOCK_STREAM), _of_kind(SOCK_STREAM, SOCK_SEQPACKET)
-    plain = _argument(2) + _when([0, IPPROTO_TCP], _ASK_WARDEN) + _fail(errno.EPROTONOSUPPORT)
-    tcp = _of_kind(SOCK_STREAM, then=plain)
+    plain = {
+        kind: _argument(2) + _when([0, protocol], _ASK_WARDEN) + _fail(errno.EPROTONOSUPPORT)
+        for kind, protocol in ((SOCK_STREAM, IPPROTO_TCP), (SOCK_DGRAM, IPPROTO_UDP))
+    }
+    ip = _by_kind(plain)
     # Binding to a link-local address moves a socket off loopback, unless Landlock refuses every bind.
-    tcp6 = tcp if landlock_abi >= landlock.ABI_TCP else _fail(errno.EAFNOSUPPORT)
+    ip6 = ip if landlock_abi >= landlock.ABI_TCP else _fail(errno.EAFNOSUPPORT)
     interfaces = _argument(2) + _when([_NETLINK_ROUTE], _ALLOW) + _fail(errno.EACCES)
-    families: dict[int, Code] = {AF_UNIX: unix, AF_INET: tcp, AF_INET6: tcp6, AF_NETLINK: interfaces}
+    families: dict[int, Code] = {AF_UNIX: unix, AF_INET: ip, AF_INET6: ip6, AF_NETLINK: interfaces}
     cases["socket"] = _argument(0) + _switch(families) + _fail(errno.EACCES)
     # Fast Open connects as it sends. SO_REUSEPORT, which is ignored, would share a port of the host.
     for name, flags in (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3)):
@@ -106,7 +124,10 @@ def _network_on_host(landlock_abi: int) -> dict[str, Code]:
             *_fail(errno.EOPNOTSUPP),
             *_ALLOW,
         ]
+    no_group = _fail(errno.ENODEV)
     levels = {
+        IPPROTO_IP: _argument(2) + _when(_JOIN_4, no_group) + _ALLOW,
+        IPPROTO_IPV6: _argument(2) + _when(_JOIN_6, no_group) + _when([_IPV6_V6ONLY], _ASK_WARDEN) + _ALLOW,
         _SOL_SOCKET: _argument(2) + _when([_SO_REUSEPORT], _fail(0)) + _ALLOW,
         IPPROTO_TCP: _argument(2) + _when([_TCP_FASTOPEN_CONNECT], _fail(errno.ENOPROTOOPT)) + _ALLOW,
     }
@@ -114,9 +135,13 @@ def _network_on_host(landlock_abi: int) -> dict[str, Code]:
     return cases
 
 
-def _of_kind(*kinds: int, then: Code = _ALLOW) -> Code:
+def _of_kind(*kinds: int) -> Code:
     """A datagram socket is never among them, since it can send to any address without connecting."""
-    return [*_argument(1), (_AND, 0, 0, 0xF), *_when(kinds, then), *_fail(errno.EACCES)]
+    return _by_kind(dict.fromkeys(kinds, _ALLOW))
+
+
+def _by_kind(bodies: dict[int, Code]) -> Code:
+    return [*_argument(1), (_AND, 0, 0, 0xF), *_switch(bodies), *_fail(errno.EACCES)]
 
 
 def _switch(bodies: dict[int, Code]) -> Code:

@@ -10,7 +10,16 @@ import os
 from collections.abc import Callable
 from functools import partial
 
-from remit.effects.sandbox.inside import calls, kernel, landlock, metadata, notices, processes, unix_sockets
+from remit.effects.sandbox.inside import (
+    calls,
+    datagrams,
+    kernel,
+    landlock,
+    metadata,
+    notices,
+    processes,
+    unix_sockets,
+)
 from remit.effects.sandbox.inside.loopback import Loopback
 from remit.effects.sandbox.inside.notices import Call
 from remit.effects.sandbox.inside.segments import Segments
@@ -39,6 +48,7 @@ class Warden:
             "bind": self._bind,
             "listen": self._loopback.listen,
             "connect": self._connect if plan["tier"] == "landlock" else unix_sockets.connect_in_namespaces,
+            "setsockopt": self._set_ipv6_only,
             "ioctl": _open_terminal,
             "shmget": segments.create,
             "shmat": segments.attach,
@@ -67,12 +77,22 @@ class Warden:
     def _bind(self, call: Call) -> None:
         if self._loopback.is_about_tcp(call):
             self._loopback.bind(call)
+        elif self._loopback.is_about_udp(call):
+            datagrams.bind(call)
         else:
             call.let_through()  # if it becomes TCP after all, Landlock or the tie to loopback holds
+
+    def _set_ipv6_only(self, call: Call) -> None:
+        if self._loopback.is_about_udp(call):
+            call.answer()  # the kernel refuses it once a socket is bound
+        else:
+            call.let_through()
 
     def _connect(self, call: Call) -> None:
         if self._loopback.is_about_tcp(call):
             self._loopback.connect(call)
+        elif self._loopback.is_about_udp(call):
+            call.answer(errno.ENETUNREACH)
         elif self._landlock_abi >= landlock.ABI_UNIX_SOCKETS:
             call.let_through()  # if it becomes TCP after all, Landlock refuses it
         else:
