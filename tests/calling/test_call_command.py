@@ -80,7 +80,7 @@ def test_an_approval_covers_that_exact_call_once(world, app):
     assert [each.body for each in app.seen] == [b'{"name":"Rex"}']
     [sent] = [each for each in world.history() if each["decision"] == "approved"]
     assert (sent["initiator"], sent["status"], sent["arguments"]["request"]) == ("user", "ok", request)
-    assert world.remit("history", "verify").returncode == 0
+    assert world.remit("history", "verify").returncode == world.remit("gc").returncode == 0
     assert world.remit("status", "--json").stdout.strip() == "[]"
 
 

@@ -82,7 +82,7 @@ def _write(caller: Caller, call: HttpCall, outer: AppGate, ask: Ask | None) -> A
                 model="",
                 created=now(),
             )
-            record.add("job", {}, own=msgspec.to_builtins(row))
+            record.add("job", {}, own=msgspec.to_builtins(replace(row, updated=row.created)))
         actions = ledger.events(owner, "action")
         # A call that began, or was told of its denial, has used its step up.
         step = str(sum("write" in each.facts or each.facts["decision"] == "denied" for each in actions))
