@@ -10,8 +10,10 @@ from typing import NamedTuple
 from remit.brain.entries import Role, is_name
 from remit.brain.facts import (
     CALLS,
+    EXTENSIONS,
     HOLDERS,
     INHERITS,
+    SHAPED,
     SHARED,
     TYPES,
     UNKNOWN,
@@ -20,7 +22,7 @@ from remit.brain.facts import (
     Definition,
     Reference,
 )
-from remit.brain.resolve import DEFINED, Resolver, Value
+from remit.brain.resolve import DEFINED, RECORD, Resolver, Value
 from remit.brain.view import View
 
 FILE = -1  # in place of a definition's number: the code at the top of a file
@@ -65,7 +67,12 @@ class Edges:
         scope = definition.scope
         while scope > 0 and facts.scopes[scope].owner < 0:
             scope = facts.scopes[scope].parent
-        return Value(DEFINED, value.path, facts.scopes[scope].owner) if scope > 0 else None
+        return self._bodies(value.path, scope)[0] if scope > 0 else None
+
+    def _bodies(self, path: str, scope: int) -> list[Value]:
+        """The definition that owns a scope, or all the parts of that type, the main one first."""
+        parts = self.resolver.parts(Value(RECORD, path, scope))
+        return [Value(DEFINED, file, self.view.facts(file).scopes[number].owner) for _, file, number in parts]
 
     def out_of(self, source: Value) -> Iterator[Edge]:
         """What a definition's own code refers to, and that of the definitions inside it."""
@@ -80,9 +87,23 @@ class Edges:
         expression, kind, scope, _, at = reference
         targets = self.resolver.targets(path, (expression, scope, at))
         if targets is not None or kind != CALLS or "." not in expression:
-            return targets or [], False
-        guesses = self._namesakes_for(expression.rpartition(".")[2], path)
+            return targets or [], self._is_undecided(expression, targets or [])
+        guesses = self._fitting(expression, self._namesakes_for(_last_name(expression), path))
         return guesses if len(guesses) <= _FEW_GUESSES else [], True
+
+    def _is_undecided(self, expression: str, targets: list[Value]) -> bool:
+        """Whether several overloads fit."""
+        if len(targets) < 2 or SHAPED not in expression.rpartition(".")[2]:
+            return False
+        return sum(self.resolver.definition(each).kind not in HOLDERS for each in targets) > 1
+
+    def _fitting(self, expression: str, values: list[Value]) -> list[Value]:
+        _, is_shaped, shape = expression.rpartition(".")[2].partition(SHAPED)
+        return [
+            each
+            for each in values
+            if not is_shaped or self.view.rules(each.path).overloads([self.resolver.definition(each)], shape)
+        ]
 
     def _namesakes_for(self, name: str, path: str) -> list[Value]:
         """What a call of that name on an unknown receiver in `path` could mean."""
@@ -98,7 +119,7 @@ class Edges:
     def is_reachable(self, value: Value) -> bool:
         """Whether a call on some receiver could mean it."""
         definition = self.resolver.definition(value)
-        if definition.kind in HOLDERS:
+        if definition.kind in HOLDERS or definition.kind in EXTENSIONS:
             return False
         scope = self.view.facts(value.path).scopes[definition.scope]
         return not definition.scope or scope.has_members or bool(definition.attached_to)
@@ -112,7 +133,12 @@ class Edges:
         edges, rules = list(resolved.get(target, ())), self.view.rules(target.path)
         container = self.container(target)
         if container and name in rules.constructors:
-            return edges + [edge._replace(target=target) for edge in self._creations(container, name)]
+            others = self.resolver.targets(container.path, (f"@{container.what}.{name}{SHAPED}", 0, 0)) or ()
+            is_overloaded = bool(self.resolver.definition(target).accepts) and len(others) > 1
+            return edges + [
+                edge._replace(target=target, is_guess=edge.is_guess or is_overloaded)
+                for edge in self._creations(container, name)
+            ]
         is_guessed = by_name and self.is_reachable(target)
         guesses = (
             [edge for edge in unknown if self.view.rules(edge.source.path) is rules] if is_guessed else []
@@ -123,7 +149,8 @@ class Edges:
 
     def _creations(self, made: Value, constructor: str) -> Iterator[Edge]:
         """The calls of a class, and of its subclasses that inherit the constructor."""
-        classes = [made]
+        body = self.resolver.definition(made).body
+        classes = self._bodies(made.path, body) if body > 0 else [made]
         for each in classes:
             for edge in (
                 self.into(each, by_name=self.is_rare(self.resolver.definition(each).name))
@@ -143,6 +170,18 @@ class Edges:
                 self.resolver.ancestors(container.path, definition.body) if definition.body > 0 else ()
             ):
                 yield from self.resolver.targets(base.path, (f"%{base.what}.{name}", 0, 0)) or ()
+            if self.view.rules(container.path).implicit_interfaces:
+                yield from (each for each in self.resolver.named(name) if self._satisfies(container, each))
+
+    def _satisfies(self, kind: Value, method: Value) -> bool:
+        """Whether a type has all the methods, by name, of the interface that declares `method`."""
+        facts = self.view.facts(method.path)
+        scope = facts.scopes[facts.definitions[method.what].scope]
+        if scope.owner < 0 or facts.definitions[scope.owner].kind != "interface":
+            return False
+        return kind != Value(DEFINED, method.path, scope.owner) and all(
+            self.resolver.targets(kind.path, (f"@{kind.what}.{name}", 0, 0)) for name in scope.names
+        )
 
     def _references_to(self, name: str) -> tuple[dict[Value, list[Edge]], list[Edge]]:
         """Those that are resolved, by target, and the calls that are not."""
@@ -164,9 +203,8 @@ class Edges:
                 if targets is None and kind == CALLS and "." in expression:
                     found[UNKNOWN].append(Edge(source, source, kind, line, True))
                 for target in targets or ():
-                    found[self.resolver.definition(target).name].append(
-                        Edge(source, target, kind, line, False)
-                    )
+                    edge = Edge(source, target, kind, line, self._is_undecided(expression, targets or []))
+                    found[self.resolver.definition(target).name].append(edge)
         return self._spelled[path, spelling]
 
     def _spellings(self, name: str) -> list[tuple[str, str]]:
@@ -203,10 +241,10 @@ class Edges:
                     sites[expression[1:]].append(reference)
                     continue
                 expression, _, last = expression.rpartition(".")
-                sites[last if is_name(last) else self._spelling(path, last)].append(reference)
+                sites[_last_name(last) if is_name(last) else self._spelling(path, last)].append(reference)
                 while expression and expression[-1] not in ")]":
                     rest, _, last = expression.rpartition(".")
-                    sites[last].append((expression, USES, *reference[2:]))
+                    sites[_last_name(last)].append((expression, USES, *reference[2:]))
                     expression = rest
         return self._sites[path]
 
@@ -228,7 +266,7 @@ class Edges:
             for alias, bounds, is_visible in given:
                 for expression, _, _ in bounds:
                     if expression[-1] not in ")*?!+]":
-                        name = self._spelling(path, expression.rpartition(".")[2])
+                        name = self._spelling(path, _last_name(expression))
                         if name != alias or alias in _NAMELESS:
                             aliases[name].append((alias, is_visible))
         return self._aliases[path]
@@ -254,6 +292,10 @@ class Edges:
             for file in files:
                 found[file].append(path)
         return found
+
+
+def _last_name(expression: str) -> str:
+    return expression.rpartition(".")[2].partition(SHAPED)[0]
 
 
 def _stretches(definitions: list[Definition]) -> tuple[list[int], list[int]]:

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
-from remit.brain.facts import SHARED, Facts
+from remit.brain.facts import SHAPED, SHARED, Facts
 from remit.brain.languages.table import language_of, reader_of
 
 MAX_BYTES = 1 << 20
@@ -57,9 +57,10 @@ def names_in(facts: Facts) -> list[tuple[Role, set[str]]]:
     values = {reference[0] for reference in facts.references}
     shared = {value for value in values if value[0] == SHARED}
     mentioned = set(".".join(values - shared).split(".")).union(*(each.names for each in facts.imports))
+    plain = {each.partition(SHAPED)[0] for each in mentioned if is_name(each)}
     return [
         (Role.DEFINES, {each.name for each in facts.definitions}),
-        (Role.MENTIONS, set(filter(is_name, mentioned)) | {value[1:] for value in shared}),
+        (Role.MENTIONS, plain | {value[1:] for value in shared}),
         (Role.ATTACHES, {each.name for each in facts.definitions if each.attached_to}),
         (Role.DECLARES, {facts.package} - {""}),
     ]

@@ -13,6 +13,7 @@ by dots, which `resolve.py` follows when a question is asked.
 
 So `x: list[Order]` binds x to `Order.*.+`, and `shop().orders[0].pay()` calls `shop.().orders.[].pay`.
 `=text` is no chain: it names each shared definition called `text`, in any language, dots and all.
+Where one name may have several definitions, `pay~2` gives the shape of this use: see `Rules.overloads`.
 """
 
 from operator import itemgetter
@@ -21,13 +22,16 @@ from typing import Any
 from msgspec import Struct
 
 UNKNOWN, FOREIGN, SUPER, SHARED = "?", "!", "^", "="
+SHAPED = "~"
 WHOLE = "<module>"  # a module that binds this name stands for its value, as with `module.exports = f`
 
 # A reference may be of any other kind too, such as "navigates".
 CALLS, INHERITS, USES = "calls", "inherits", "uses"
 
 # A definition may be of any kind. These are the ones that the resolver treats in their own way.
-TYPES = frozenset({"class", "interface", "enum", "struct", "trait", "object"})  # calling one makes one
+EXTENSIONS = frozenset({"extension", "impl"})  # parts of a type that is declared elsewhere
+# Calling one makes one.
+TYPES = EXTENSIONS | {"class", "interface", "enum", "struct", "trait", "object", "newtype", "module"}
 HOLDERS = frozenset({"variable", "constant", "field", "property", "type"})  # they stand for what they hold
 
 # An expression, the scope to look its head up in, and the byte offset from which it counts.
@@ -64,6 +68,7 @@ class Definition(Struct, array_like=True, omit_defaults=True, gc=False):
     holds: tuple[Bound, ...] = ()
     attached_to: str = ""  # for a member that is written outside its type: an expression for the type
     is_shared: bool = False  # found by `=name`
+    accepts: str = ""  # for `Rules.overloads`
 
 
 class Import(Struct, array_like=True, omit_defaults=True, gc=False):

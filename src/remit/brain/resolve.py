@@ -3,12 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
+from posixpath import dirname
 from typing import Any, NamedTuple
 
 from remit.brain.entries import Role, is_name
 from remit.brain.facts import (
     FOREIGN,
     HOLDERS,
+    SHAPED,
     SHARED,
     SUPER,
     TYPES,
@@ -67,6 +69,9 @@ class Resolver:
         values = self.evaluate(path, bound)
         if not values:
             return None
+        name, is_shaped, _ = bound[0].rpartition(".")[2].partition(SHAPED)
+        if is_shaped and values[0].sort == OUTSIDE and self.view.rules(path).extends_outside(self, name):
+            return None
         code = [each for each in self._whole(self.held(values)) if each.sort == DEFINED]
         return [each for each in dict.fromkeys((*values, *code)) if each.sort == DEFINED]
 
@@ -74,6 +79,17 @@ class Resolver:
         """A class's bases and theirs, as records, in the order in which a member is looked for."""
         self._steps = 0
         return [each for each in self._lineage(path, scope)[1:] if each.sort == RECORD]
+
+    def parts(self, record: Value) -> Values:
+        """All the bodies of its type, the main one first."""
+        _, path, scope = record
+        rules = self.view.rules(path)
+
+        def gather() -> Values:
+            return tuple(Value(RECORD, *place) for place in rules.parts(self, path, scope))
+
+        key = record, "parts", None
+        return (self._known[key] if key in self._known else self._once(key, gather)) or (record,)
 
     def evaluate(self, path: str, bound: Bound) -> Values:
         expression, scope, at = bound
@@ -151,29 +167,46 @@ class Resolver:
             return _OUTSIDE if head == FOREIGN else ()
         return self._look_up(path, head, scope, at)
 
-    def _look_up(self, path: str, name: str, start: int, at: int) -> Values:
+    def _look_up(self, path: str, step: str, start: int, at: int) -> Values:
         scopes = self.view.facts(path).scopes
+        name, is_shaped, _ = step.partition(SHAPED)
         number = start
         while number >= 0:
             scope = scopes[number]
             if scope.has_members and self.view.rules(path).implicit_self:
-                if (found := self._member(Value(RECORD, path, number), name)) and found[0].sort != OUTSIDE:
+                if (found := self._member(Value(RECORD, path, number), step)) and found[0].sort != OUTSIDE:
                     return found
             elif number == start or not scope.has_members:
                 bounds = scope.names.get(name, ())
+                if bounds and is_shaped:  # overloads count wherever in the scope they stand
+                    if found := self._fitting(path, self._each(path, bounds), step):
+                        return found
+                    bounds = ()
                 if bounds and (number != start or not at):
                     return self._all(path, bounds[-_MOST_VALUES:])
                 if earlier := bisect_right(bounds, at, key=offset_of):
                     return self._latest(path, bounds[max(earlier - _MOST_VALUES, 0) : earlier])
                 if bounds and number and not scope.has_members:  # in a loop, or hoisted
                     return self._all(path, bounds[:_MOST_VALUES])
-                if scope.opens and (found := self._opened(path, scope.opens, name)):
+                if scope.opens and (found := self._opened(path, scope.opens, step)):
                     return found
             number = scope.parent
         for module in self.view.rules(path).surroundings(path):
-            if found := self._member(Value(MODULE, path, module), name):
+            if found := self._member(Value(MODULE, path, module), step):
                 return found
-        return self._all(path, scopes[0].names.get(name, ())[:1]) or _OUTSIDE
+        return self._all(path, scopes[0].names.get(step, ())[:1]) or _OUTSIDE
+
+    def _each(self, path: str, bounds: Iterable[Bound]) -> list[Value]:
+        return [value for bound in bounds for value in self._bound(path, bound)]
+
+    def _fitting(self, path: str, values: list[Value], step: str) -> Values:
+        """Without the definitions that the step's shape rules out."""
+        _, is_shaped, shape = step.partition(SHAPED)
+        if not is_shaped:
+            return _merged([tuple(values)])
+        defined = {each: self.definition(each) for each in values if each.sort == DEFINED}
+        kept = set(map(id, self.view.rules(path).overloads(list(defined.values()), shape)))
+        return _merged((each,) for each in values if each not in defined or id(defined[each]) in kept)
 
     def _latest(self, path: str, bounds: Sequence[Bound]) -> Values:
         """The last binding that says anything."""
@@ -196,7 +229,7 @@ class Resolver:
                 return ()
             return _FOREIGN_OBJECT if step == "*" else _FOREIGN_MEMBER if what == "object" else _OUTSIDE
         if step == "[]":
-            return what if sort == ITEMS else ()
+            return what if sort == ITEMS else self._own(value, step) if sort == RECORD else ()
         if step == "*":
             return _merged(self._instance(each) for each in self._whole((value,)))
         if step == "()" or (step[:1] == "(" and step[1:].isdecimal()):
@@ -245,7 +278,7 @@ class Resolver:
         if sort == MODULE:
             return self._exported(value, name)
         if sort == ITEMS:
-            rules = self.view.rules(path)
+            rules, name = self.view.rules(path), name.partition(SHAPED)[0]
             if name in rules.item_methods or name in rules.collection_methods:
                 return (Value(GIVES, path, what if name in rules.item_methods else (value,)),)
         if sort not in (DEFINED, RECORD, BASES):
@@ -258,15 +291,26 @@ class Resolver:
                 return found
         return _FOREIGN_MEMBER if any(each.sort == OUTSIDE for each in lineage) else ()
 
-    def _own(self, record: Value, name: str) -> Values:
+    def _own(self, record: Value, step: str) -> Values:
+        name, is_shaped, _ = step.partition(SHAPED)
+        parts, found = self.parts(record), list[Value]()
+        for _, path, number in parts:
+            scope = self.view.facts(path).scopes[number]
+            if scope.has_members and name in scope.names:
+                if not is_shaped:
+                    return self._all(path, scope.names[name][-_MOST_VALUES:])
+                found += self._each(path, scope.names[name])
         _, path, number = record
-        scope = self.view.facts(path).scopes[number]
-        if scope.has_members and name in scope.names:
-            return self._all(path, scope.names[name][-_MOST_VALUES:])
+        if fitting := self._fitting(path, found, step):
+            return fitting
         if name not in self._attached:
             self._attached[name] = self.named(name, Role.ATTACHES)
-        attached = tuple(each for each in self._attached[name] if record in self.hosts(each))
-        return attached or self._opened(path, scope.opens, name)
+        attached = self._attached[name]
+        if self.view.rules(path).attaches_within_folder:
+            attached = [each for each in attached if dirname(each.path) == dirname(path)]
+        attached = [each for each in attached if any(host in parts for host in self.hosts(each))]
+        opens = self.view.facts(path).scopes[number].opens
+        return self._fitting(path, attached, step) or self._opened(path, opens, step)
 
     def hosts(self, member: Value) -> Values:
         """The records that a definition is attached to."""
@@ -275,31 +319,35 @@ class Resolver:
             return ()
         return self._bound(member.path, (f"{definition.attached_to}.*", definition.scope, 0))
 
-    def _exported(self, value: Value, name: str) -> Values:
-        module: Module = value.what
-        for path in module.files:
-            facts = self.view.facts(path)
-            scope = facts.scopes[facts.exports]
-            bounds = scope.names.get(name, ())[-_MOST_VALUES:]
-            if found := self._all(path, bounds):
+    def _exported(self, value: Value, step: str) -> Values:
+        module, rules = value.what, self.view.rules(value.path)
+        name, is_shaped, _ = step.partition(SHAPED)
+        pooled: list[Value] = []
+        for path, number in rules.exporters(module, name):
+            bounds = self.view.facts(path).scopes[number].names.get(name, ())
+            if is_shaped:
+                pooled += self._each(path, bounds)
+            elif found := self._all(path, bounds[-_MOST_VALUES:]):
                 return found
-        if inner := self.view.rules(value.path).submodule(module, name):
+        if found := self._fitting(value.path, pooled, step):
+            return found
+        if inner := rules.submodule(module, name):
             return (Value(MODULE, value.path, inner),)
-        for path in module.files if name != WHOLE else ():
-            facts = self.view.facts(path)
-            scope = facts.scopes[facts.exports]
-            if found := self._opened(path, (*scope.opens, *scope.names.get(WHOLE, ())), name):
+        for path, number in rules.exporters(module, "") if name != WHOLE else ():
+            scope = self.view.facts(path).scopes[number]
+            if found := self._opened(path, (*scope.opens, *scope.names.get(WHOLE, ())), step):
                 return found
         return ()
 
     def _lineage(self, path: str, scope: int) -> Values:
         own = Value(RECORD, path, scope)
-        if not (bases := self.view.facts(path).scopes[scope].bases):
+        bases = [(file, self.view.facts(file).scopes[number].bases) for _, file, number in self.parts(own)]
+        if not any(bounds for _, bounds in bases):
             return (own,)
 
         def line_up() -> Values:
             found = [own]
-            for value in self._whole(self.held(self._all(path, bases))):
+            for value in (each for part in bases for each in self._whole(self.held(self._all(*part)))):
                 [base] = self._instance(value)
                 found += self._lineage(base.path, base.what) if base.sort == RECORD else [base]
             # A base that several share comes after all of them.

@@ -1,10 +1,14 @@
 """How a family of languages finds its imports. The rest of resolving is shared, in `resolve.py`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from remit.brain.facts import Definition
+    from remit.brain.resolve import Resolver
     from remit.brain.view import View
+
+Place = tuple[str, int]  # a path and one of its scopes
 
 
 class Module(NamedTuple):
@@ -18,6 +22,8 @@ class Rules:
     """The defaults suit files that import nothing. Read only through `view`, never from the disk."""
 
     implicit_self = False  # whether a method sees its class's members without a receiver
+    implicit_interfaces = False  # whether having an interface's methods is enough to implement it
+    attaches_within_folder = False  # whether a member that is written outside its type is in the same folder
     constructors: frozenset[str] = frozenset()  # methods that run when their class is called
     call_method = ""  # the method that runs when an instance is called
     item_methods: frozenset[str] = frozenset()  # of a built-in collection: they give one item
@@ -32,6 +38,22 @@ class Rules:
 
     def submodule(self, module: Module, name: str) -> Module | None:
         return None
+
+    def exporters(self, module: Module, name: str) -> Iterable[Place]:
+        """The scopes in which a module's member may be. For an empty name, those that may open others."""
+        return ((path, self.view.facts(path).exports) for path in module.files)
+
+    def parts(self, resolver: "Resolver", path: str, scope: int) -> Sequence[Place]:
+        """All the bodies of a type that is written in several, its main one first."""
+        return ()
+
+    def overloads(self, definitions: list["Definition"], shape: str) -> list["Definition"]:
+        """Those that `name~shape` may mean. If several are left, a call is a guess among them."""
+        return definitions
+
+    def extends_outside(self, resolver: "Resolver", name: str) -> bool:
+        """Whether the project adds a method of that name to a library's type."""
+        return False
 
     def surroundings(self, path: str) -> Sequence[Module]:
         """The modules whose names a file sees without an import, such as its own package."""

@@ -52,13 +52,11 @@ def symbol(edges: Edges, value: Value, edge: Edge | None = None, depth: int = 0)
     if value.what != FILE:
         each = edges.resolver.definition(value)
         name, kind, line, signature, end = each.name, each.kind, each.line, each.signature, each.last_line
-    full = qualified_name(edges, value)
+    full, tests = qualified_name(edges, value), kind == "test" or is_test(path)
     if not edge:
-        return Symbol(name, kind, path, line, full, signature, end, is_test(path), depth=depth)
+        return Symbol(name, kind, path, line, full, signature, end, tests, depth=depth)
     other = qualified_name(edges, edge.target)
-    return Symbol(
-        name, kind, path, edge.line, full, "", end, is_test(path), edge.kind, other, edge.is_guess, depth
-    )
+    return Symbol(name, kind, path, edge.line, full, "", end, tests, edge.kind, other, edge.is_guess, depth)
 
 
 def in_order(symbols: Iterable[Symbol]) -> list[Symbol]:

@@ -25,13 +25,14 @@ LANGUAGES = (
     Language("JavaScript", (".js", ".jsx", ".mjs", ".cjs"), _JS, _NODE, "tree_sitter_javascript:language"),
     Language("TypeScript", (".ts", ".mts", ".cts"), _TS, _NODE, "tree_sitter_typescript:language_typescript"),
     Language("TSX", (".tsx",), _TS, _NODE, "tree_sitter_typescript:language_tsx"),
+    Language("C# project", (".csproj",), "csharp_imports:CSharpProjectReader"),
     # Any JSON file, since a tsconfig.json may extend one of any name.
     Language("JSON", (".json",), "node_settings:NodeSettingsReader"),
 )
 _BY_FILE = {file: language for language in LANGUAGES for file in language.files}
 ENDINGS = tuple(_BY_FILE)  # a quick first test
 _TEST = (
-    r"(?:^|/)(?:tests?|__tests__|specs?|e2e|\w+Tests?|integration_test)/"
+    r"(?:^|/)(?:tests?|__tests__|specs?|e2e|[\w.]*Tests?|integration_test)/"
     r"|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$|(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+$"
 )
 
