@@ -1,6 +1,7 @@
 import json
 import re
 
+from tests.doctor.support import patched
 from tests.support.model_script import call, say
 
 # It fails as a project does whose settings need a variable from .env.
@@ -63,3 +64,11 @@ def test_tests_that_no_job_has_run_start_only_when_asked_for(world):
     assert rows == [("tests", "ok")] and WARNING not in done.stderr
     done, rows = doctor(world, "--tests")
     assert rows == [("tests", "failed")] and "something odd" in done.stdout
+
+
+def test_tests_that_hang_are_not_called_started(world):
+    project(world, "import time\ntime.sleep(60)\n")
+    assert world.remit("trust", "--yes").returncode == 0
+    env = patched(world, "jobs/doctor/project_tests.py", "_PATIENCE_SECONDS = 1")
+    (row,) = json.loads(world.remit("doctor", "--json", "--tests", env=env).stdout)["tests"]
+    assert row["state"] == "warning" and "still running" in row["detail"]

@@ -17,8 +17,9 @@ from remit.ledger.log import Ledger
 from remit.workspace.repository import Repository
 
 _QUICK_SECONDS = 5
-_PATIENCE_SECONDS = 30  # for each command. One that is still running by then has started.
+_PATIENCE_SECONDS = 30  # for each command
 _JOBS_LOOKED_AT = 20
+_WAITS = "It may be slow, or wait for a server. A job's report tells which."
 _TRY = "`remit doctor --tests` tries them now."
 
 
@@ -94,7 +95,10 @@ def _rows_of_trial(runs: Sequence[Run], seconds: int) -> list[Row]:
         if run.is_held_up:
             rows.append(Row("tests", "failed", f"{command} is held up: {run.summary()}."))
         elif run.result.timed_out:
-            rows.append(Row("tests", "ok", f"{command} was still running after {seconds} s."))
+            # A driver that retries looks like a slow suite until its runner prints the errors.
+            passes = run.result.pass_count
+            detail = f"{command} was still running after {seconds} s, with {passes or 'none'} known to pass."
+            rows.append(Row("tests", "ok" if passes else "warning", detail, "" if passes else _WAITS))
         elif _has_started(run):
             rows.append(Row("tests", "ok", f"{command}: {run.summary()}."))
         else:
