@@ -37,7 +37,8 @@ class Responses(ChatCompletions):
                 require(item["call_id"] in waiting, "No tool call found for function call output.")
                 waiting.remove(item["call_id"])
             text = item.get("output") or item.get("content") or item["arguments"]
-            blocks.append({"text": text if isinstance(text, str) else text[0]["text"]})
+            for part in [{"text": text}] if isinstance(text, str) else text:
+                blocks.append({"text": part["text"]} if "text" in part else {"image": part["image_url"]})
         require(not waiting, "No tool output found for function call.")
         return self.prefixes(blocks)
 
@@ -88,6 +89,12 @@ class Responses(ChatCompletions):
                 {"type": "response.function_call_arguments.delta", "item_id": item["id"], "delta": part}
                 | place
                 for part in halves(item.get("arguments", ""))
+            ]
+            events += [
+                {"type": "response.output_text.delta", "item_id": item["id"], "delta": part, "logprobs": []}
+                | {"content_index": number, **place}
+                for number, content in enumerate(item.get("content", ()))
+                for part in halves(content["text"])
             ]
             events.append({"type": "response.output_item.done", "item": item} | place)
         events.append({"type": f"response.{response['status']}", "response": response})

@@ -1,6 +1,8 @@
 """What the providers reject and what they bill, written apart from remit's own code."""
 
+import base64
 import hashlib
+import io
 import json
 import math
 import re
@@ -22,6 +24,7 @@ PRICES = {
 NO_PREFIX_CHECK = ("claude-sonnet-4-6", "claude-haiku-4-5")
 TOOL_PROMPT_TOKENS = 350  # Anthropic adds a system prompt of its own when there are tools
 LOOKBACK_BLOCKS = 20
+IMAGE = re.compile(r'(?<=[",])(?:iVBORw0KGgo|/9j/)[A-Za-z0-9+/=]+(?=")')  # a PNG or a JPEG in base64
 
 
 class Rejected(Exception):
@@ -63,6 +66,16 @@ def content_blocks(content):
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
+def image_tokens(encoded):
+    """By Anthropic's rules, whose limits are the strictest."""
+    from PIL import Image
+
+    require(len(encoded) <= 5 << 20, "image exceeds 5 MB maximum")
+    width, height = Image.open(io.BytesIO(base64.b64decode(encoded, validate=True))).size
+    require(max(width, height) <= 2000, "image dimensions exceed max allowed size")
+    return min(4784, math.ceil(width / 28) * math.ceil(height / 28))
+
+
 class Provider:
     stream_type = "text/event-stream"
     stream = staticmethod(replies.event_stream)
@@ -95,7 +108,8 @@ class Provider:
         return texts
 
     def tokens(self, text):
-        return math.ceil(len(text.encode(errors="replace")) / self.bytes_per_token)
+        images = sum(map(image_tokens, IMAGE.findall(text)))
+        return images + math.ceil(len(IMAGE.sub("", text).encode(errors="replace")) / self.bytes_per_token)
 
     def prefixes(self, blocks, tokens=0):
         running, found = hashlib.sha256(), []

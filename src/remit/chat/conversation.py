@@ -1,7 +1,7 @@
 """A chat's messages, and the agent that works on them at one desk."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -13,6 +13,8 @@ from remit.core.conversation import Message, Reply, ToolCall, ToolResult, UserTe
 from remit.core.sources import Source
 from remit.gate.model_line import ModelLine
 from remit.gate.transcript import Transcript
+from remit.jobs.attachments.attachment import Attachment
+from remit.jobs.attachments.quoting import joined
 from remit.jobs.equipment import Equipment
 from remit.jobs.opening import first_message
 from remit.ledger.jobs import find_owner
@@ -40,9 +42,9 @@ class Conversation:
     def close(self) -> None:
         self._line.close()
 
-    def say(self, words: str, notes: list[str]) -> None:
+    def say(self, words: str, notes: list[str], attached: Sequence[Attachment]) -> None:
         self.give_up_calls()
-        message, sources = self.message(words, notes)
+        message, sources = joined(*self.message(words, notes), attached)
         self.transcript.tell(message, "follow" if self.has_begun else "task", sources=sources)
 
     @property

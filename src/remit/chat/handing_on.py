@@ -5,7 +5,7 @@ from remit.chat.session import Chat
 from remit.core.conversation import Reply
 from remit.core.errors import UsageError
 from remit.gate.transcript import Transcript
-from remit.jobs.attachments import quoted
+from remit.jobs.attachments.quoting import quoted
 from remit.jobs.request import MAX_TASK_CHARS, Request, checked_text, new_job_id
 
 

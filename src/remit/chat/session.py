@@ -1,6 +1,7 @@
 """One chat, from turn to turn. A turn is one task: the agent works, and its changes become one patch."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -26,6 +27,8 @@ from remit.core.patch import Patch
 from remit.core.paths import named
 from remit.core.terminal import one_line
 from remit.gate.record import Record
+from remit.jobs.attachments import quoting
+from remit.jobs.attachments.attachment import Attachment
 from remit.jobs.request import Request
 from remit.jobs.salt import installation_salt
 from remit.ledger.jobs import find_owner, is_taken
@@ -79,13 +82,13 @@ class Chat:
         self.seat.clear()
         self._lock.close()
 
-    def turn(self, words: str | None) -> Ended:
+    def turn(self, words: str | None, attachments: Sequence[Attachment] = ()) -> Ended:
         """Without words, the last turn goes on from where it stopped."""
         interrupts.listen(SIGINT="cancel", SIGTERM="park", SIGHUP="park")
         stop: RemitError | Interrupted | None = None
         answer, self.last_patch = "", None
         try:
-            desk, talk = self._begin(words)
+            desk, talk = self._begin(words, attachments)
             answer = self._work(desk, talk)
         except (RemitError, Interrupted) as error:
             self._after_stop(stop := error)
@@ -95,10 +98,11 @@ class Chat:
         self._view.show(ended)
         return ended
 
-    def preview(self, words: str) -> bytes:
+    def preview(self, words: str, attachments: Sequence[Attachment] = ()) -> bytes:
         """The request that these words would send."""
         desk, talk = self.seat.ready()
-        return talk.agent.draft(talk.message(self.record.redact(words), self._notes(desk, talk))[0])
+        said = talk.message(self.record.redact(words), self._notes(desk, talk))
+        return talk.agent.draft(quoting.joined(*said, quoting.cleared(attachments, self.record))[0])
 
     def redacted(self, text: str) -> str:
         """Also without the values in the workspace's secret files, which the desk reads."""
@@ -126,7 +130,7 @@ class Chat:
         self.model = model
         self._update(model=model.label)
 
-    def _begin(self, words: str | None) -> tuple[Desk, Conversation]:
+    def _begin(self, words: str | None, attachments: Sequence[Attachment]) -> tuple[Desk, Conversation]:
         if words is None and not self.facts.reason:
             raise Failed("no_prompt", "Its last turn has ended.", "Give a prompt.")
         desk, talk = (seat := self.seat).ready()
@@ -141,7 +145,8 @@ class Chat:
         seat.keep(Pending(new_task_id(), one_line(words), seat.pending.changes))
         self.record.add("follow", {}, payload=words)
         self._update(reason="unfinished", task=self.facts.task or one_line(words))
-        talk.say(words, self._notes(desk, talk))
+        quoting.keep(self.record, attached := quoting.cleared(attachments, self.record))
+        talk.say(words, self._notes(desk, talk), attached)
         seat.edited.clear()
         return desk, talk
 
@@ -203,6 +208,8 @@ class Chat:
         if isinstance(stop, Interrupted) or reason == "sandbox":
             self._asker.close_all()
             self.seat.break_off()
+        if reason == "images":  # the next turn reads the conversation anew, without them
+            self.seat.end_talk()
         if (kept := self.seat.pending_paths) and reason != "approval":
             self.record.notice(f"Its changes to {named(kept)} are set aside for the next turn.")
 

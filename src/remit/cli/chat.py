@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from remit.cli.options import (
+    Wanted,
+    attachment_options,
     is_interactive,
     json_option,
     model_option,
@@ -27,6 +29,7 @@ def _chat_options(command: Callable[..., None]) -> Callable[..., None]:
         repo_option,
         no_sandbox_option,
         safety_options,
+        attachment_options,
         privacy_option,
         model_option,
         click.option(
@@ -49,14 +52,15 @@ def _chat_options(command: Callable[..., None]) -> Callable[..., None]:
 @_chat_options
 def chat(prompt: str | None, **given: Any) -> None:
     """Work with the agent on the files that you have open. PROMPT is your first message."""
+    options, wanted = _options(**given)
     if is_interactive() and sys.stdout.isatty():
         from remit.cli.chatting.terminal_chat import TerminalChat
 
-        TerminalChat(_options(**given)).run(prompt)
+        TerminalChat(options, wanted).run(prompt)
         return
     from remit.cli.chatting.one_turn import run_lines
 
-    sys.exit(run_lines(_options(**given), prompt))
+    sys.exit(run_lines(options, wanted, prompt))
 
 
 @click.command()
@@ -70,12 +74,13 @@ def run(prompt: str | None, as_json: bool, **given: Any) -> None:
     load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     from remit.cli.chatting.one_turn import run_turn
 
-    sys.exit(run_turn(_options(**given), prompt, as_json=as_json))
+    sys.exit(run_turn(*_options(**given), prompt, as_json=as_json))
 
 
-def _options(repo: Path, continues: bool, resume: str | None, **rest: Any) -> "Options":
+def _options(repo: Path, continues: bool, resume: str | None, **rest: Any) -> "tuple[Options, Wanted]":
     from remit.chat.opening import Options
 
     if continues and resume is not None:
         raise click.UsageError("Give --continue or --resume, not both.")
-    return Options(folder=repo, resume="" if continues else resume, **rest)
+    wanted = Wanted(*(rest.pop(name) for name in Wanted._fields))
+    return Options(folder=repo, resume="" if continues else resume, **rest), wanted

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import click
 import msgspec
@@ -31,6 +31,43 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 model_option = click.option(
     "--model", metavar="PROVIDER/NAME", help="Default: REMIT_MODEL, your settings, or your key's."
 )
+
+
+class Wanted(NamedTuple):
+    """What the attachment options asked for."""
+
+    files: tuple[str, ...] = ()
+    issues: tuple[str, ...] = ()
+    send_images: bool = False
+
+    def may_attach(self, words: str) -> bool:
+        """If not, none of the code for attachments is loaded."""
+        return bool(self.files or self.issues) or "://" in words
+
+
+def attachment_options(command: Command) -> Command:
+    for option in (
+        click.option(
+            "--send-images", is_flag=True, help="Send attached images, which can't be redacted, unasked."
+        ),
+        click.option(
+            "--issue",
+            "issues",
+            multiple=True,
+            metavar="URL",
+            help="An issue or a pull request to fetch and quote.",
+        ),
+        click.option(
+            "--attach",
+            "files",
+            multiple=True,
+            metavar="FILE",
+            type=click.Path(readable=False),
+            help="A text file or an image for the model.",
+        ),
+    ):
+        command = option(command)
+    return command
 
 
 def echo_json(value: object) -> None:

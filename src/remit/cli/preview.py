@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
-from remit.cli.options import repo_option
+from remit.cli.options import Wanted, repo_option
 from remit.cli.requests import described, echo_body
 from remit.cli.submit import check_candidates, read_task, shaping_options
 from remit.core.home import cache_dir
@@ -28,6 +29,9 @@ def preview(
     candidates: int,
     read_only: bool,
     apps: tuple[str, ...],
+    files: tuple[str, ...],
+    issues: tuple[str, ...],
+    send_images: bool,
     repo: Path,
 ) -> None:
     """Print the first request that a job for TASK would send. Nothing is sent."""
@@ -50,13 +54,20 @@ def preview(
         read_only=read_only,
         apps=apps,
     )
-    shown = first.preview(Ledger(), request)
+    ledger, wanted, unfetched = Ledger(), Wanted(files, issues, send_images), list[str]()
+    if wanted.may_attach(request.task):
+        from remit.cli.attaching import for_preview
+
+        attachments, unfetched = for_preview(ledger, request, wanted)
+        request = replace(request, attachments=attachments)
+    shown = first.preview(ledger, request)
     echo_body(shown.body)
     lines = [
         f"Nothing was sent. A job would send these {len(shown.body):,} bytes to {shown.model.provider}: "
         f"POST {shown.url}",
         f"They hold: {', '.join(map(described, shown.sources))}.",
     ]
+    lines += [f"A preview fetches nothing. A job that may fetch {url} quotes it too." for url in unfetched]
     if shown.model.wire == "ollama" and shown.model.local:
         lines.append("A job lowers num_ctx if Ollama says that the model's window is smaller.")
     click.echo(inert("\n".join(lines)), err=True)

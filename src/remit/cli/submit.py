@@ -4,9 +4,12 @@ import sys
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from remit.cli.options import (
     Command,
+    Wanted,
+    attachment_options,
     echo_json,
     is_interactive,
     json_option,
@@ -52,7 +55,7 @@ def shaping_options(command: Command) -> Command:
     """Those that shape a job's first request. `remit preview` takes them too."""
     for option in reversed(_SHAPING_OPTIONS):
         command = option(command)
-    return command
+    return attachment_options(command)
 
 
 def check_candidates(candidates: int, *, read_only: bool) -> None:
@@ -100,6 +103,9 @@ def submit(
     candidates: int,
     read_only: bool,
     apps: tuple[str, ...],
+    files: tuple[str, ...],
+    issues: tuple[str, ...],
+    send_images: bool,
     pause: bool,
     no_sandbox: bool,
     repo: Path,
@@ -138,10 +144,9 @@ def submit(
     )
 
     def place() -> Job:
+        whole = _with_attachments(ledger, request, Wanted(files, issues, send_images))
         return (
-            _run_here(ledger, request)
-            if runs_here
-            else queue_job(ledger, request, start_worker=not queue_only)
+            _run_here(ledger, whole) if runs_here else queue_job(ledger, whole, start_worker=not queue_only)
         )
 
     try:
@@ -168,6 +173,14 @@ def _is_kept_local(folder: Path) -> bool:
     from remit.workspace.repository import Repository
 
     return load_config(Repository(folder).root).privacy == "local_only"
+
+
+def _with_attachments(ledger: Ledger, request: Request, wanted: Wanted) -> Request:
+    if not wanted.may_attach(request.task):
+        return request
+    from remit.cli.attaching import for_job
+
+    return replace(request, attachments=for_job(ledger, request, wanted))
 
 
 def _run_here(ledger: Ledger, request: Request) -> Job:

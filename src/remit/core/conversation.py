@@ -30,8 +30,19 @@ class Usage(Struct, frozen=True, omit_defaults=True):
         return self.input + self.cache_read + self.cache_write
 
 
-class UserText(Struct, frozen=True, tag="user"):
+class Image(Struct, frozen=True):
+    """In one of the two formats that every provider reads."""
+
+    media_type: Literal["image/png", "image/jpeg"]
+    base64: str
+    width: int
+    height: int
+    paths: tuple[str, ...] = ()  # of its file in the workspace, by which it can be excluded later
+
+
+class UserText(Struct, frozen=True, tag="user", omit_defaults=True):
     text: str
+    images: tuple[Image, ...] = ()
 
 
 class Reply(Struct, frozen=True, tag="reply", omit_defaults=True):

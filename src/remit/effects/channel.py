@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_MAX_BYTES = 16 << 20
+_MAX_BYTES = 64 << 20  # a submission with the most that can be attached, in base64
 _REQUEST_SECONDS = 2
 
 

@@ -47,7 +47,7 @@ class InputBound:
 
 
 def _most_tokens(part: Part) -> int:
-    return len(part.encoded) + part.hidden_tokens + FRAMING_TOKENS
+    return len(part.encoded) - part.image_bytes + part.hidden_tokens + FRAMING_TOKENS
 
 
 def _prefix_hashes(parts: list[Part]) -> list[int]:

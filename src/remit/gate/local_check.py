@@ -19,6 +19,7 @@ class LocalCheck:
         self._root = link.base_path if model.wire == "ollama" else link.base_path.removesuffix("/v1")
         self._is_ollama: bool | None = None
         self.window: int | None = None
+        self.is_blind = False  # some versions of Ollama would drop an image without a word
 
     def run(self) -> Failure | None:
         """Before each prompt, since an alias can be changed at any time. A failure means: not known yet."""
@@ -49,7 +50,8 @@ class LocalCheck:
                 f"{self._model.base_url} is Ollama's, where a long conversation is cut without a word.",
                 f"Set OLLAMA_HOST, and name the model ollama/{self._model.name}.",
             )
-        self.window = _window(shown)
+        self.window, abilities = _window(shown), shown.payload.get("capabilities")
+        self.is_blind = isinstance(abilities, list) and "vision" not in abilities
         return shown.failure
 
     def _identify(self) -> Failure | None:

@@ -15,7 +15,7 @@ from remit.core.errors import Blocked, Failed, RemitError
 from remit.gate.budget import Budget, InputBound, Reservation
 from remit.gate.local_check import LocalCheck
 from remit.gate.model_link import Link
-from remit.models.failures import Failure
+from remit.models.failures import Failure, refuses_images
 from remit.models.formats import wire_for
 from remit.models.live_text import LiveText
 from remit.models.prices import Price
@@ -47,6 +47,12 @@ class ContextOverflow(Failed):
 
     def __init__(self, message: str) -> None:
         super().__init__("context", message, "Use a model with a larger context window.")
+
+
+class ImagesRefused(Failed):
+    def __init__(self, label: str, said: str) -> None:
+        hint = "Use a model that takes images. If you go on with this one, they are left out."
+        super().__init__("images", f"{label} doesn't take the attached images ({said.rstrip('.')}).", hint)
 
 
 class ModelCaller:
@@ -108,7 +114,7 @@ class ModelCaller:
         while True:
             request, reservation = self._affordable(prompt)
             self._prepared = None  # what an attempt teaches changes the next request or its bound
-            result: Reply | Failure | None = self._check_local()
+            result: Reply | Failure | None = self._check_local(request)
             if result is None:
                 body = self._wire.body(request, reservation.max_output)
                 if self._hold and self._hold(body):
@@ -119,6 +125,8 @@ class ModelCaller:
                 if self._was_cut_short:
                     self._output_limit = min(2 * self._output_limit, self._highest_output_limit)
                 return result
+            if _has_images(request) and refuses_images(result):
+                raise ImagesRefused(self._model.label, result.message)
             if result.kind in ("bad_request", "context_overflow") and self._adapt(
                 result.message, reservation
             ):
@@ -154,10 +162,12 @@ class ModelCaller:
         _, request, bound = self._prepared
         return request, self._budget.quote(bound, self._output_limit, spare=not self._was_cut_short)
 
-    def _check_local(self) -> Failure | None:
+    def _check_local(self, request: Request) -> Failure | None:
         if self._local_check is None:
             return None
         failure = self._local_check.run()
+        if self._local_check.is_blind and _has_images(request):
+            raise ImagesRefused(self._model.label, "Ollama lists no vision for it")
         if self._local_check.window and isinstance(self._wire, SizesWindow):
             self._wire.keep_within(self._local_check.window)
         return failure
@@ -258,3 +268,7 @@ class ModelCaller:
                 )
             case "transient":
                 return Blocked("provider", f"{label} keeps failing ({said}).", later, retry_after=wait)
+
+
+def _has_images(request: Request) -> bool:
+    return any(part.image_bytes for part in request.parts)

@@ -10,8 +10,8 @@ from remit.core.conversation import Prompt, Reply
 from remit.core.errors import Blocked, RemitError
 from remit.core.job import dollars
 from remit.core.verdict import Category, Decision
-from remit.gate import trust
-from remit.gate.model_call import ModelCaller
+from remit.gate import image_consent, trust
+from remit.gate.model_call import ImagesRefused, ModelCaller
 from remit.gate.pause import Pause
 from remit.gate.transcript import Transcript
 from remit.ledger import deltas, requests
@@ -87,8 +87,13 @@ class ModelLine:
         if terms.local_only and not terms.model.local:
             raise Blocked("no_local_model", f"This job is local_only, and {terms.model.label} is not local.")
         trust.require(self._record.ledger.grants(terms.workspace), terms.workspace, terms.model)
+        if images := self._transcript.images:
+            image_consent.require(self._record.ledger, self._record.job, terms.model, images)
         try:
             return self._caller.call(prompt)
+        except ImagesRefused:
+            self._transcript.leave_out_images()
+            raise
         finally:
             interrupts.allow(False)
 

@@ -8,13 +8,15 @@ from typing import Literal, Protocol, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from remit.core.conversation import Message, Reply, ToolCall, ToolResult, UserText
+from remit.core.conversation import Image, Message, Reply, ToolCall, ToolResult, UserText
 from remit.core.sources import WITHHELD, Source
 from remit.gate.record import Record
 
 Origin = Literal["task", "follow", "feedback", "reminder", "note", "tool", "model"]
 Told = TypeVar("Told", bound=UserText | ToolResult)
+Stored = TypeVar("Stored", bound=Message)
 
+_IMAGE_LEFT_OUT = "\n\n[An attached image is left out, so you can't see it.]"
 _OF_FILES = ("file", "search", "edit-hint")
 _SIGNED_PARTS = ("signature", "data", "id", "type", "encrypted_content")  # of opaque blocks; not text
 
@@ -52,10 +54,13 @@ class Transcript:
         self.tag = {"candidate": candidate}
         self.messages: list[Message] = []
         self.origins: list[Origin] = []
+        self.images: list[Image] = []  # in the messages
         self._heard: set[int | None] = set()
         for event in record.ledger.events(record.job, "message", "action", "outcome"):
             if event.facts.get("candidate") == candidate:
                 self._heard.add(event.ref)
+                if "images_refused" in event.facts and event.seq > model_since:
+                    self._drop_images()
                 if event.kind != "action" and (payload := record.ledger.payload(event.seq)):
                     message = msgspec.json.decode(payload, type=Message)
                     if screen and not isinstance(message, Reply):  # the exclusions may be newer
@@ -63,8 +68,7 @@ class Transcript:
                     if isinstance(message, Reply) and event.seq < model_since:
                         message = Reply(message.text, message.calls)
                     self.last_reply = event.seq if isinstance(message, Reply) else self.last_reply
-                    self.messages.append(message)
-                    self.origins.append(event.facts.get("origin", "model"))
+                    self._join(message, event.facts.get("origin", "model"))
 
     def tell(
         self,
@@ -82,8 +86,19 @@ class Transcript:
     def _join(self, message: Message, origin: Origin) -> None:
         self.messages.append(message)
         self.origins.append(origin)
+        if isinstance(message, UserText):
+            self.images += message.images
         if self.listener:
             self.listener(message)
+
+    def leave_out_images(self) -> None:
+        """A model that refuses them would refuse every later request too. Another gets them again."""
+        self.record.add("message", {}, own={**self.tag, "images_refused": True})
+        self._drop_images()
+
+    def _drop_images(self) -> None:
+        self.messages[:] = [_without(each, self.images) for each in self.messages]
+        self.images.clear()
 
     def cleared(self, message: Told) -> Told:
         """Without secrets and excluded lines. All that a model is told passes here."""
@@ -93,6 +108,8 @@ class Transcript:
     def _screened(self, message: Told, screen: Screen, sources: Iterable[dict[str, str]] = ()) -> Told:
         if any(each["kind"] in _OF_FILES and screen.excludes(each["name"]) for each in sources):
             return replace(message, text=WITHHELD)
+        if isinstance(message, UserText) and message.images:
+            message = _without(message, [i for i in message.images if any(map(screen.excludes, i.paths))])
         replies = (each for each in self.messages if isinstance(each, Reply))
         told = (text for each in replies for text in (each.text, *(call.arguments for call in each.calls)))
         return replace(message, text=screen.cleared(message.text, told))
@@ -165,3 +182,10 @@ class Transcript:
         if (name, redacted) == (call.name, values):
             return call
         return replace(call, name=name, arguments=json.dumps(redacted))
+
+
+def _without(message: Stored, images: Sequence[Image]) -> Stored:
+    if not isinstance(message, UserText) or not any(each in images for each in message.images):
+        return message
+    kept = tuple(each for each in message.images if each not in images)
+    return replace(message, text=message.text + _IMAGE_LEFT_OUT, images=kept)

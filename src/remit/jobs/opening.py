@@ -8,6 +8,8 @@ from remit.agent.extension import Quoted
 from remit.core.conversation import UserText
 from remit.core.sources import Source
 from remit.gate.transcript import Transcript
+from remit.jobs.attachments.attachment import Attachment
+from remit.jobs.attachments.quoting import joined, kept
 from remit.jobs.order import Order
 from remit.workspace.repository import Commit
 
@@ -20,11 +22,20 @@ class Notes(NamedTuple):
 
 
 def opening(
-    task: str, base: Commit, order: Order, transcript: Transcript, sections: Sequence[Quoted] = ()
+    task: str,
+    base: Commit,
+    order: Order,
+    transcript: Transcript,
+    sections: Sequence[Quoted] = (),
+    attached: Sequence[Attachment] | None = None,
 ) -> tuple[UserText, list[Source]]:
+    """A preview gives `attached`. A job's are on record."""
     notes = Notes(base.followed(NOTES), base.read(NOTES))
     about, sources = about_project(base.files, notes, order, transcript, runs_checks=not order.read_only)
-    return first_message(Quoted(about, sources), sections, prompts.task(task, read_only=order.read_only))
+    first = first_message(Quoted(about, sources), sections, prompts.task(task, read_only=order.read_only))
+    return joined(
+        *first, kept(transcript.record.ledger, transcript.record.job) if attached is None else attached
+    )
 
 
 def first_message(about: Quoted, sections: Sequence[Quoted], task: str) -> tuple[UserText, list[Source]]:

@@ -10,6 +10,7 @@ from remit.gate.model_call import ModelCaller
 from remit.gate.record import Record
 from remit.gate.transcript import Transcript
 from remit.jobs import exclusions
+from remit.jobs.attachments.quoting import cleared
 from remit.jobs.equipment import Equipment
 from remit.jobs.opening import opening
 from remit.jobs.request import Request
@@ -54,7 +55,8 @@ def preview(ledger: Ledger, request: Request) -> Preview:
         transcript = Transcript(record, 1, withheld)
         equipment = Equipment(str(submission.repository.root), order, transcript, edits=not order.read_only)
         task = submitted.redact(request.task)
-        message, sources = opening(task, site.base, order, transcript, equipment.sections())
+        attached = cleared(request.attachments, submitted)
+        message, sources = opening(task, site.base, order, transcript, equipment.sections(), attached)
         context = Context(equipment.system, equipment.specs, [transcript.cleared(message)])
     context.advance()
     price, budget = price_for(model, settings.prices, cache_dir()), submission.budget * (1 / order.candidates)

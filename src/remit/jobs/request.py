@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from remit.core.errors import UsageError
 from remit.core.job import Privacy
+from remit.jobs.attachments.attachment import Attachment
 from remit.ledger.jobs import is_taken
 from remit.ledger.log import Ledger
 
@@ -29,6 +30,7 @@ class Request(Struct, frozen=True, kw_only=True):
     candidates: int = 1
     read_only: bool = False
     apps: tuple[str, ...] = ()
+    attachments: tuple[Attachment, ...] = ()  # not redacted yet
     no_sandbox: bool = False  # only a command line may set it
     pause: bool = False
     worker_may_have_key: bool = False

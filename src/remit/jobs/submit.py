@@ -12,6 +12,7 @@ from remit.core.job import Job, dollars
 from remit.gate import trust
 from remit.gate.record import Record
 from remit.jobs import exposure, keys, repo_config
+from remit.jobs.attachments import quoting
 from remit.jobs.config import load_config
 from remit.jobs.consent import choose_model
 from remit.jobs.dispatch import FILE_VARIABLE_ENDINGS
@@ -169,6 +170,7 @@ class Submission:
             privacy=request.privacy,
             created=now(),
         )
+        attached = quoting.cleared(request.attachments, record)
         with record.transaction():
             record.add(
                 "job",
@@ -176,6 +178,7 @@ class Submission:
                 own=msgspec.to_builtins(job) | {"key_from": self._key_source if order.key_in_memory else ""},
                 payload=order,
             )
+            quoting.keep(record, attached)
             inert = repo_config.inert_notices(self._config, granted)
             for text in (*inert, *exposure.lapsed_notices(self.base, granted)):
                 record.notice(text)

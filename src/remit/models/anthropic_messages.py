@@ -13,8 +13,9 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw, Struct
 
-from remit.core.conversation import Prompt, Reply, ToolCall, ToolResult, Usage, UserText
+from remit.core.conversation import Image, Prompt, Reply, ToolCall, ToolResult, Usage, UserText
 from remit.models import failures
+from remit.models.images import part_with
 from remit.models.providers import Model
 from remit.models.wire import (
     CUT_OFF,
@@ -82,7 +83,11 @@ class AnthropicMessages:
             else:
                 role, blocks = "user", [_user_block(message)]
             encoded = [to_json(block) for block in blocks]
-            parts.append(Part(b"".join(encoded), hidden))
+            if isinstance(message, UserText) and message.images:
+                encoded[:0] = map(_image_block, message.images)
+                parts.append(part_with(b"".join(encoded), message.images, self._name))
+            else:
+                parts.append(Part(b"".join(encoded), hidden))
             digest.update(parts[-1].encoded)
             if index in marks:
                 encoded[-1] = _marked(encoded[-1])
@@ -139,6 +144,11 @@ class AnthropicMessages:
 
 def _marked(block: bytes) -> bytes:
     return block[:-1] + _CACHE_MARK
+
+
+def _image_block(image: Image) -> bytes:
+    source = {"type": "base64", "media_type": image.media_type, "data": image.base64}
+    return to_json({"type": "image", "source": source})
 
 
 def _user_block(message: UserText | ToolResult) -> Block:

@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 
 from remit.core.conversation import Message, Prompt, Reply, ToolCall, ToolResult, Usage, UserText
 from remit.models import failures
+from remit.models.images import data_url, part_with
 from remit.models.providers import Model
 from remit.models.wire import (
     CUT_OFF,
@@ -79,7 +80,11 @@ class ChatCompletions:
         return Outcome(stream.reply())
 
     def _part(self, message: Message) -> Part:
-        return Part(to_json(message_fields(message)))
+        if not (isinstance(message, UserText) and message.images):
+            return Part(to_json(message_fields(message)))
+        images = ({"type": "image_url", "image_url": {"url": data_url(each)}} for each in message.images)
+        content = [*images, {"type": "text", "text": or_empty(message.text)}]
+        return part_with(to_json({"role": "user", "content": content}), message.images, self._fields["model"])
 
 
 def message_fields(message: Message) -> dict[str, Any]:

@@ -40,6 +40,9 @@ _OVERFLOW = re.compile(
     r"|input token count.{0,40} exceeds",
     re.I,
 )
+# Ollama and llama-server say so with a 500.
+_NO_IMAGES = re.compile(r"image input|support multimodal", re.I)
+_ABOUT_IMAGES = re.compile(r"\b(images?|image_url|input_image|multi-?modal)\b", re.I)
 _RETRY_DELAY = re.compile(r"'retryDelay': '(\d{1,9}(?:\.\d+)?)s'")
 _DAILY_QUOTA_SECONDS = 3600.0
 _MAX_MESSAGE = 500
@@ -51,6 +54,12 @@ class Failure(Struct, frozen=True):
     unbilled: bool = False
     retry_after: float = 0  # the seconds that the server asks to wait
     reached: bool = True
+
+
+def refuses_images(failure: Failure) -> bool:
+    """For a request that held some."""
+    pattern = _ABOUT_IMAGES if failure.kind == "bad_request" else _NO_IMAGES
+    return pattern.search(failure.message) is not None
 
 
 def from_status(status: int, payload: Any, retry_after: float) -> Failure:

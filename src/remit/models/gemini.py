@@ -11,9 +11,10 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw, Struct
 
-from remit.core.conversation import Prompt, Reply, ToolCall, ToolResult, Usage
+from remit.core.conversation import Prompt, Reply, ToolCall, ToolResult, Usage, UserText
 from remit.models import failures
 from remit.models.failures import Failure
+from remit.models.images import part_with
 from remit.models.providers import Model
 from remit.models.wire import (
     CUT_OFF,
@@ -48,7 +49,7 @@ _FAILURES = {
 class Gemini:
     def __init__(self, model: Model) -> None:
         self.path = f"{gemini_path(model.name)}:streamGenerateContent?alt=sse"
-        self._send_signatures = True
+        self._name, self._send_signatures = model.name, True
 
     def adapt(self, complaint: str) -> bool:
         if self._send_signatures and re.search(r"thought.?signature", complaint, re.I):
@@ -79,9 +80,15 @@ class Gemini:
                 response = {"error" if message.is_error else "output": or_empty(message.text)}
                 pieces = [{"functionResponse": called[message.call_id] | {"response": response}}]
             else:
-                pieces = [{"text": or_empty(message.text)}]
+                pieces = [
+                    {"inlineData": {"mimeType": i.media_type, "data": i.base64}} for i in message.images
+                ]
+                pieces.append({"text": or_empty(message.text)})
             encoded = [to_json(piece) for piece in pieces]
-            parts.append(Part(b"".join(encoded), hidden))
+            if isinstance(message, UserText) and message.images:
+                parts.append(part_with(b"".join(encoded), message.images, self._name))
+            else:
+                parts.append(Part(b"".join(encoded), hidden))
             # All the results of one turn's calls stand together, with nothing else.
             if type(message) is not type(previous):
                 contents.append({"role": "model" if isinstance(message, Reply) else "user", "parts": []})

@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from remit.core.conversation import Message, Prompt, Reply, ToolCall, ToolResult
+from remit.core.conversation import Message, Prompt, Reply, ToolCall, ToolResult, UserText
 from remit.models import failures
+from remit.models.images import part_with
 from remit.models.providers import Model
 from remit.models.wire import (
     CUT_OFF,
@@ -30,6 +31,7 @@ FIRST_WINDOW = 16_384
 _LARGEST_WINDOW = 2**20
 _REPLY_ROOM = 4096
 _BYTES_A_TOKEN = 3  # a guess; if it is too low, the server says so
+_TOKENS_AN_IMAGE = 4096  # a guess too
 
 
 class Ollama:
@@ -53,12 +55,18 @@ class Ollama:
         fields: Block = {"model": self._name, "stream": True, "truncate": False, "shift": False}
         fields |= {"tools": Raw(tools)} if prompt.tools else {}
         fields["messages"] = [Raw(system), *map(Raw, messages)]
-        return Request([Part(tools + system), *map(Part, messages)], fields)
+        parts = [
+            part_with(encoded, each.images, self._name)
+            if isinstance(each, UserText) and each.images
+            else Part(encoded)
+            for each, encoded in zip(prompt.messages, messages, strict=True)
+        ]
+        return Request([Part(tools + system), *parts], fields)
 
     def body(self, request: Request, max_output: int) -> bytes:
         options = {"num_predict": max_output}
         if self._local:  # the cloud always gives a model its whole window
-            needed = sum(len(part.encoded) for part in request.parts) // _BYTES_A_TOKEN + _REPLY_ROOM
+            needed = sum(map(_likely_bytes, request.parts)) // _BYTES_A_TOKEN + _REPLY_ROOM
             while self._window < needed and self._grow():
                 pass
             options["num_ctx"] = min(self._window, self._largest)
@@ -87,13 +95,20 @@ class Ollama:
         return True
 
 
+def _likely_bytes(part: Part) -> int:
+    return (
+        len(part.encoded) - part.image_bytes + (_TOKENS_AN_IMAGE * _BYTES_A_TOKEN if part.image_bytes else 0)
+    )
+
+
 def _message(message: Message, names: dict[str, str]) -> Block:
     """`names` gathers the tool that each call named, by which most templates match its result."""
     if isinstance(message, ToolResult):
         answered = {"tool_name": names.get(message.call_id, ""), "tool_call_id": message.call_id}
         return {"role": "tool", "content": or_empty(message.text), **answered}
     if not isinstance(message, Reply):
-        return {"role": "user", "content": or_empty(message.text)}
+        images = {"images": [image.base64 for image in message.images]} if message.images else {}
+        return {"role": "user", "content": or_empty(message.text), **images}
     sent: Block = {"role": "assistant", "content": message.text if message.calls else or_empty(message.text)}
     for kept in message.opaque:
         sent["thinking"] = kept["thinking"]

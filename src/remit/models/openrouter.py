@@ -50,9 +50,9 @@ class OpenRouter(ChatCompletions):
         return Outcome(reply, usd=extras.usd if reply.usage else None)
 
     def _part(self, message: Message) -> Part:
-        fields = message_fields(message)
         if not isinstance(message, Reply) or not self._send_details:
-            return Part(to_json(fields))
+            return super()._part(message)
+        fields = message_fields(message)
         details = [block for block in message.opaque if "type" in block]
         if not details:
             return Part(to_json(fields))

@@ -10,6 +10,7 @@ from msgspec import Raw, Struct
 
 from remit.core.conversation import Message, Prompt, Reply, ToolCall, ToolResult, Usage, UserText
 from remit.models import failures
+from remit.models.images import data_url, part_with
 from remit.models.providers import Model
 from remit.models.wire import (
     CUT_OFF,
@@ -74,7 +75,10 @@ class Responses:
         marks = sorted(set(prompt.cache_marks))[-_MAX_MARKS:] if self._takes_marks else []
         for index, message in enumerate(prompt.messages):
             encoded, hidden = self._encoded(message)
-            parts.append(Part(b"".join(encoded), hidden))
+            if isinstance(message, UserText) and message.images:
+                parts.append(part_with(encoded[0], message.images, self._fields["model"]))
+            else:
+                parts.append(Part(b"".join(encoded), hidden))
             if index in marks and not isinstance(message, Reply):
                 encoded = [to_json(_user_item(message, marked=True))]
             items += map(Raw, encoded)
@@ -116,7 +120,8 @@ def _user_item(message: UserText | ToolResult, *, marked: bool) -> Block:
     if marked:
         text["prompt_cache_breakpoint"] = {"mode": "explicit"}
     if isinstance(message, UserText):
-        return {"type": "message", "role": "user", "content": [text]}
+        images = ({"type": "input_image", "image_url": data_url(i), "detail": "high"} for i in message.images)
+        return {"type": "message", "role": "user", "content": [*images, text]}
     return {"type": "function_call_output", "call_id": message.call_id, "output": [text]}
 
 

@@ -24,7 +24,8 @@ class Part(Struct, frozen=True):
     """The system prompt with the tools, or one message, as the model will read it."""
 
     encoded: bytes
-    hidden_tokens: int = 0  # encrypted reasoning, which is billed as input though it can't be seen
+    hidden_tokens: int = 0  # images and encrypted reasoning, which are billed as input and are no text
+    image_bytes: int = 0  # of `encoded`
 
 
 class Request(Struct, frozen=True):

@@ -11,63 +11,75 @@ import click
 from remit.chat.events import Ended, Started, View
 from remit.chat.opening import Options
 from remit.chat.session import Chat
+from remit.cli.chatting.enclosures import enclosed
 from remit.cli.chatting.plain import JsonLines, Plain
 from remit.cli.chatting.starting import opened
+from remit.cli.options import Wanted
 from remit.core import text_files
 from remit.core.errors import UsageError
+from remit.core.job import Job
 from remit.core.terminal import inert
-from remit.jobs.attachments import quoted
+from remit.jobs.attachments.quoting import quoted
 from remit.jobs.request import checked_text
 from remit.ledger.log import Ledger
+from remit.models.providers import Model
 
 _EXAMPLE = 'remit run "fix the failing test"'
 _MAX_PIPED_BYTES = 64 << 20
 
 
-def run_turn(options: Options, prompt: str | None, *, as_json: bool) -> int:
+def run_turn(options: Options, wanted: Wanted, prompt: str | None, *, as_json: bool) -> int:
     screen = None
     if not as_json and sys.stdout.isatty():
         from remit.cli.chatting.screen import Screen
 
         screen = Screen(undo="`remit undo`")
     view: View = screen or (JsonLines() if as_json else Plain())
-    with closing(_chat(options, view)) as chat:
-        words = _words(chat, prompt, may_be_none=options.resume is not None)
+    facts, model = opened(ledger := Ledger(), options)
+    words, piped = _words(prompt, may_be_none=options.resume is not None)
+    if words is None and wanted.may_attach(""):
+        raise UsageError("An attachment needs a prompt to go with.", f"Give one, as in `{_EXAMPLE}`.")
+    attached = enclosed(ledger, facts, model, wanted, words or "")
+    with closing(_chat(ledger, facts, model, options, view)) as chat:
+        if piped.strip():
+            words = f"{words}\n\n{quoted('Piped input', chat.redacted(piped))}"
         if screen:
             with screen.turn(chat.facts.spent_usd, chat.facts.budget_usd):
-                return chat.turn(words).exit_status
-        ended = chat.turn(words)
+                return chat.turn(words, attached).exit_status
+        ended = chat.turn(words, attached)
         if not as_json:
             _print_result(chat, ended, is_dry=options.dry_run)
         return ended.exit_status
 
 
-def run_lines(options: Options, prompt: str | None) -> int:
+def run_lines(options: Options, wanted: Wanted, prompt: str | None) -> int:
     """Each line is a turn. The first that doesn't end well ends the chat."""
-    with closing(_chat(options, Plain())) as chat:
+    facts, model = opened(ledger := Ledger(), options)
+    with closing(_chat(ledger, facts, model, options, Plain())) as chat:
         lines = [line for line in (prompt or "", *_piped().splitlines()) if line.strip()]
         if not lines:
             raise UsageError("A chat needs a terminal.", f"In a script, use `{_EXAMPLE}`.")
         for line in lines:
-            ended = chat.turn(checked_text(line, "message", _EXAMPLE))
+            words = checked_text(line, "message", _EXAMPLE)
+            ended = chat.turn(words, enclosed(ledger, facts, model, wanted, words))
+            wanted = Wanted()
             _print_result(chat, ended, is_dry=options.dry_run)
             if ended.exit_status:
                 break
         return ended.exit_status
 
 
-def _chat(options: Options, view: View) -> Chat:
-    facts, model = opened(ledger := Ledger(), options)
+def _chat(ledger: Ledger, facts: Job, model: Model, options: Options, view: View) -> Chat:
     view.show(Started(facts.id, facts.workspace, model.label, facts.budget_usd))
     return Chat(ledger, facts, model, options, view)
 
 
-def _words(chat: Chat, prompt: str | None, *, may_be_none: bool) -> str | None:
+def _words(prompt: str | None, *, may_be_none: bool) -> tuple[str | None, str]:
+    """The user's own, and the piped data that goes with them."""
     piped = _piped()
     if prompt in (None, "-"):
-        return None if may_be_none and not piped.strip() else checked_text(piped, "prompt", _EXAMPLE)
-    words = checked_text(prompt or "", "prompt", _EXAMPLE)
-    return f"{words}\n\n{quoted('Piped input', chat.redacted(piped))}" if piped.strip() else words
+        return None if may_be_none and not piped.strip() else checked_text(piped, "prompt", _EXAMPLE), ""
+    return checked_text(prompt or "", "prompt", _EXAMPLE), piped
 
 
 def _piped() -> str:

@@ -1,27 +1,34 @@
 """What the user types into a chat: a /command, or words for the agent."""
 
 import json
+import os
 import re
+import shlex
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import click
+from msgspec.structs import replace
 from rich.text import Text
 
 from remit.chat import handing_on, undo
 from remit.chat.opening import Options, usable_model, words_of
 from remit.chat.session import Chat
+from remit.cli.chatting.enclosures import enclosed, handed_on, picked
 from remit.cli.chatting.markup import Indented, markdown
 from remit.cli.chatting.questions import show_files
 from remit.cli.chatting.screen import Screen
 from remit.cli.chatting.starting import trusting
+from remit.cli.options import Wanted
 from remit.core.errors import RemitError, UsageError, explain
 from remit.core.job import dollars
 from remit.core.paths import named
 from remit.core.terminal import inert, one_line
+from remit.jobs.attachments.attachment import Attachment
 from remit.jobs.request import checked_text
 
 _COMMAND = re.compile(r"(/[a-z]+)(?:\s+(.*))?", re.DOTALL)
+_BASE64 = re.compile(r'(?<=[",])(?:iVBORw0KGgo|/9j/)[A-Za-z0-9+/]{60,}=*(?=")')  # of a PNG or a JPEG
 _KEYS = {
     "Enter": "Send. Alt-Enter, or \\ and Enter, adds a line.",
     "Up, Ctrl-R": "Earlier messages.",
@@ -31,9 +38,17 @@ _KEYS = {
 
 
 class Slash:
-    def __init__(self, chat: Chat, screen: Screen, options: Options, commands: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        chat: Chat,
+        screen: Screen,
+        options: Options,
+        commands: Mapping[str, str],
+        attached: Sequence[Attachment],
+    ) -> None:
         self.chat, self._screen, self._options, self._commands = chat, screen, options, commands
         self._console = screen.console
+        self._attached = [*attached]  # to the next message
 
     def close(self) -> None:
         self.chat.close()
@@ -69,12 +84,28 @@ class Slash:
             )
 
     def _turn(self, words: str) -> None:
-        facts = self.chat.facts
+        chat, facts = self.chat, self.chat.facts
+        attached = enclosed(chat.ledger, facts, chat.model, Wanted(), words, self._attached)
+        self._attached = []
         with self._screen.turn(facts.spent_usd, facts.budget_usd):
-            ended = self.chat.turn(words)
+            ended = chat.turn(words, attached)
         if ended.reason == "terminated":
             sys.exit(ended.exit_status)
         self.chat.seat.warm_up()
+
+    def _attach(self, typed: str) -> None:
+        chat = self.chat
+        if typed:
+            names = [str(chat.root / each[1:]) if each.startswith("@") else each for each in _names(typed)]
+            self._attached = picked(chat.ledger, chat.facts, chat.model, names, self._attached)
+        if self._attached:
+            self._say(f"Attached to your next message: {named([each.name for each in self._attached])}")
+        else:
+            self._say("Nothing is attached. Give a file or an issue: /attach PATH or URL.")
+
+    def _detach(self, _: str) -> None:
+        self._attached = []
+        self._say("Nothing is attached to your next message.")
 
     def _diff(self, _: str) -> None:
         if files := self.chat.pending_files():
@@ -136,8 +167,8 @@ class Slash:
         self._say(f"The budget is {dollars(total)}.")
 
     def _preview(self, words: str) -> None:
-        body = self.chat.preview(words or "(your next message)")
-        self._say(json.dumps(json.loads(body), indent=1, ensure_ascii=False))
+        body = self.chat.preview(words or "(your next message)", self._attached)
+        self._say(_BASE64.sub(_in_short, json.dumps(json.loads(body), indent=1, ensure_ascii=False)))
         self._say(f"Nothing was sent. These {len(body):,} bytes would go to {self.chat.model.label}.", "bold")
 
     def _submit(self, task: str) -> None:
@@ -152,7 +183,10 @@ class Slash:
             )
             if not click.confirm("Submit it anyway?"):
                 return
-        job = queue_job(self.chat.ledger, request, start_worker=True)
+        chat = self.chat
+        attached = handed_on(chat.ledger, chat.facts, chat.model, request.id, task, self._attached)
+        job = queue_job(chat.ledger, replace(request, attachments=attached), start_worker=True)
+        self._attached = []
         self._say(
             f"Job {job.id} is queued, with {dollars(job.budget_usd)} of its own. See `remit watch {job.id}`."
         )
@@ -165,3 +199,15 @@ class Slash:
 
     def _say(self, text: str, style: str = "") -> None:
         self._console.print(Indented(Text(inert(text), style, overflow="fold")))
+
+
+def _names(typed: str) -> list[str]:
+    """One as it stands, or several as a shell would read them, which is how a terminal drops files."""
+    try:
+        return [typed] if os.path.lexists(os.path.expanduser(typed.removeprefix("@"))) else shlex.split(typed)
+    except ValueError:
+        return [typed]
+
+
+def _in_short(image: re.Match[str]) -> str:
+    return f"(an image: {len(image[0]):,} bytes of base64)"

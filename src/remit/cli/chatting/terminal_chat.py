@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from remit.chat.opening import Options, words_of
+from remit.cli.chatting.enclosures import enclosed
 from remit.cli.chatting.prompt import Prompt
 from remit.cli.chatting.starting import opened
+from remit.cli.options import Wanted
 from remit.core.home import cache_dir
 from remit.core.job import dollars
 from remit.core.terminal import one_line
@@ -24,6 +26,8 @@ COMMANDS = {
     "/diff": "Show the last turn's changes, or those set aside.",
     "/undo": "Take back the last task, or /undo ID.",
     "/output": "Show what the last turn's tool calls gave.",
+    "/attach": "Add a file, an image or an issue to your next message: /attach PATH or URL.",
+    "/detach": "Take back what is attached to your next message.",
     "/model": "Show the model, or /model PROVIDER/NAME.",
     "/cost": "Show what this chat has spent.",
     "/budget": "Set its total: /budget USD.",
@@ -36,9 +40,10 @@ _CHATS_IN_HISTORY = 20
 
 
 class TerminalChat:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, wanted: Wanted) -> None:
         self._ledger, self._options = Ledger(), options
         self._facts, self._model = opened(self._ledger, options)
+        self._attached = enclosed(self._ledger, self._facts, self._model, wanted, "")
         self._pool = ThreadPoolExecutor(1)
         self._loading: Future[Slash] | None = None
 
@@ -94,6 +99,8 @@ class TerminalChat:
         )
         click.echo(one_line(" · ".join([f"remit chat {facts.id}", self._model.label, place, *modes]), 400))
         click.echo(_dim("/help for commands, @ for files, Alt-Enter for another line."))
+        if names := ", ".join(each.name for each in self._attached):
+            click.echo(_dim(one_line(f"Attached to your first message: {names}", 400)))
 
     def _files(self) -> list[str]:
         return desk.mirror.listing() if (desk := self._slash().chat.seat.desk_if_any()) else []
@@ -117,7 +124,7 @@ class TerminalChat:
         screen = Screen(undo="/undo")
         chat = Chat(self._ledger, self._facts, self._model, self._options, screen)
         chat.seat.warm_up()
-        return Slash(chat, screen, self._options, COMMANDS)
+        return Slash(chat, screen, self._options, COMMANDS, self._attached)
 
     def _slash(self) -> "Slash":
         self._load()

@@ -1,0 +1,1 @@
+"""What the user hands to the model beside their own words: files, images and issues."""
