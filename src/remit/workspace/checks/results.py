@@ -122,7 +122,7 @@ def instrument(argv: Sequence[str], scratch: str, pytest_options: Sequence[str] 
         "dart": (dart_arguments, (dart_report,)),
         "flutter": (dart_arguments, (dart_report,)),
     }
-    env = pytest.environment(pytest_options) | mocha.ENVIRONMENT
+    env = pytest.environment(pytest_options, scratch) | mocha.ENVIRONMENT
     argv = _through_every_package(argv)
     position = program_position(argv)
     if position < len(argv) and (row := programs.get(basename(argv[position]))):

@@ -27,9 +27,14 @@ _ABORTED = re.compile(r"!+ (?:Interrupted|KeyboardInterrupt|_pytest\.outcomes\.E
 _FAILED_FAST = re.compile(r"!+ .*stopping after \d+ failures")
 
 
-def environment(options: Sequence[str]) -> dict[str, str]:
-    # pytest-pretty replaces the summary that is read here.
-    return {"PYTEST_ADDOPTS": shlex.join([*_FLAGS, "-p", "no:pretty", *options])}
+def environment(options: Sequence[str], scratch: str) -> dict[str, str]:
+    return {
+        # pytest-pretty replaces the summary that is read here.
+        "PYTEST_ADDOPTS": shlex.join([*_FLAGS, "-p", "no:pretty", *options]),
+        # It moves .pytest_cache, whose README a later Prettier would flag. Unlike `-o cache_dir`,
+        # it is no mistake in a project that has switched the cache off.
+        "TOX_ENV_DIR": scratch,
+    }
 
 
 def arguments(given: Sequence[str]) -> list[str]:

@@ -9,7 +9,8 @@ SIGN = re.compile(
     r"^(?:Ran \d+ tests? in \d|Found \d+ test\(s\)\.|test\w* \([\w.]+\) \.\.\. )",
     re.MULTILINE,
 )
-_STARTED = re.compile(r"(\w+) \((\w+\.[\w.]+)\)(?: \.\.\. |$)")
+# Django's output about migrations is buffered, and can break off just before the first test.
+_STARTED = re.compile(r"(?:  Applying [\w.]+?\.\.\.)?(\w+) \((\w+\.[\w.]+)\)(?: \.\.\. |$)")
 _FAILURE = re.compile(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([^ )]+)\)(.*)")
 _SKIPPED = re.compile(r"(?:^| \.\.\. )(?:skipped ['\"]|expected failure$)")
 _RAN = re.compile(r"Ran (\d{1,9}) tests? in \d")
