@@ -17,13 +17,22 @@ from remit.core.terminal import inert
     default=None,
     help="Start the workspace's tests in the sandbox. Default: only if a job found at once that they can't.",
 )
+@click.option(
+    "--write",
+    is_flag=True,
+    help="Only probe the synced apps, safely, and mark the tools that prove to exist.",
+)
 @repo_option
 @json_option
-def doctor(wanted: bool | None, repo: Path, as_json: bool) -> None:
+def doctor(wanted: bool | None, write: bool, repo: Path, as_json: bool) -> None:
     """Check the set-up and the workspace's tests, and try remit's promises on decoys."""
     from remit.secrets.rules import load_rules
 
     load_rules(cache_dir())  # the slowest part, so it runs beside all the rest
+    if write:
+        from remit.cli.probing import probe_apps
+
+        sys.exit(probe_apps(repo, as_json=as_json))
     from remit.jobs.doctor import setup
     from remit.jobs.doctor.examination import examine
     from remit.jobs.doctor.project_tests import examine_tests

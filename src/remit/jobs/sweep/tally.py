@@ -50,4 +50,4 @@ def size_of(path: Path) -> int:
 
 
 def idle_days(job: Job) -> float:
-    return (time.time() - datetime.fromisoformat(job.updated).timestamp()) / DAY_SECONDS
+    return (time.time() - datetime.fromisoformat(job.updated or job.created).timestamp()) / DAY_SECONDS
