@@ -35,12 +35,13 @@ def world(world):
 
 @pytest.fixture
 def fetched(tmp_path, monkeypatch):
-    monkeypatch.setattr("os.environ", {"REMIT_HOME": str(tmp_path)})
+    monkeypatch.setenv("REMIT_HOME", str(tmp_path))
     ledger = Ledger(tmp_path / "remit.db")
 
     def fetched(url, **env):
-        monkeypatch.setattr("os.environ", env)
-        attachment, remarks = fetch(links.from_user(url), ledger, "job")
+        with monkeypatch.context() as patch:
+            patch.setattr("os.environ", env)
+            attachment, remarks = fetch(links.from_user(url), ledger, "job")
         return attachment.data.decode(), " ".join(remarks)
 
     yield fetched

@@ -55,6 +55,14 @@ def test_what_shows_stays_as_it_was_written(source):
     assert (reader.markdown(source), reader.has_hidden) == (source, False)
 
 
+def test_a_quote_is_not_taken_for_its_authors_words():
+    assert Reader().markdown("> Drop it\n\nNo.").split("\n\n") == [
+        "[quote]",
+        "Drop it\n[end of quote]",
+        "No.",
+    ]
+
+
 def test_links_and_folded_parts_are_kept():
     source = "<details><summary>Log</summary>\n\n[here](https://x.invalid/a.py#L3-L5)\n\n</details>"
     assert Reader().markdown(source) == "Log\n\nhere (https://x.invalid/a.py#L3-L5)"

@@ -10,7 +10,6 @@ import click
 from remit.cli.options import Wanted, is_interactive
 from remit.core.errors import Blocked
 from remit.core.terminal import inert
-from remit.effects.local_folder import workspace_root
 from remit.gate import trust
 from remit.jobs.attachments import links
 from remit.jobs.attachments.attachment import Attachment
@@ -20,6 +19,7 @@ from remit.jobs.consent import choose_model
 from remit.jobs.request import Request
 from remit.jobs.settings import load_settings
 from remit.ledger.log import Ledger
+from remit.workspace.repository import Repository
 
 
 class Terminal:
@@ -72,7 +72,7 @@ def for_preview(ledger: Ledger, request: Request, wanted: Wanted) -> tuple[tuple
 
 
 def _destination(request: Request) -> Destination:
-    root = workspace_root(Path(request.folder))
+    root = Repository(Path(request.folder)).root
     local_only = "local_only" in (request.privacy, load_config(root).privacy)
     try:
         return Destination(

@@ -9,6 +9,7 @@ from remit.models.wire import Part
 
 _FRAMING_TOKENS = 64
 _OPENAI = re.compile(r"(^|[/:])(gpt-\d|o\d|chatgpt-)")
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])(?:iVBORw0KGgo|/9j/)[A-Za-z0-9+/]{60,}=*")  # of a PNG or a JPEG
 _MOST_OPENAI_TILES = 8  # of 512 pixels, in the 2048 by 768 that an image is fitted into
 _MOST_GEMINI_TILES = 17  # of 256 pixels or more, and one for the whole
 
@@ -36,6 +37,11 @@ def most_tokens(model_name: str, image: Image) -> int:
 def part_with(encoded: bytes, images: Sequence[Image], model_name: str) -> Part:
     tokens = sum(most_tokens(model_name, image) for image in images)
     return Part(encoded, tokens, sum(len(image.base64) for image in images))
+
+
+def abridged(text: str) -> str:
+    """A part of a request, for a person to read."""
+    return _BASE64.sub(lambda image: f"(an image: {len(image[0]):,} bytes of base64)", text)
 
 
 def data_url(image: Image) -> str:

@@ -26,9 +26,9 @@ from remit.core.paths import named
 from remit.core.terminal import inert, one_line
 from remit.jobs.attachments.attachment import Attachment
 from remit.jobs.request import checked_text
+from remit.models.images import abridged
 
 _COMMAND = re.compile(r"(/[a-z]+)(?:\s+(.*))?", re.DOTALL)
-_BASE64 = re.compile(r'(?<=[",])(?:iVBORw0KGgo|/9j/)[A-Za-z0-9+/]{60,}=*(?=")')  # of a PNG or a JPEG
 _KEYS = {
     "Enter": "Send. Alt-Enter, or \\ and Enter, adds a line.",
     "Up, Ctrl-R": "Earlier messages.",
@@ -168,7 +168,7 @@ class Slash:
 
     def _preview(self, words: str) -> None:
         body = self.chat.preview(words or "(your next message)", self._attached)
-        self._say(_BASE64.sub(_in_short, json.dumps(json.loads(body), indent=1, ensure_ascii=False)))
+        self._say(abridged(json.dumps(json.loads(body), indent=1, ensure_ascii=False)))
         self._say(f"Nothing was sent. These {len(body):,} bytes would go to {self.chat.model.label}.", "bold")
 
     def _submit(self, task: str) -> None:
@@ -207,7 +207,3 @@ def _names(typed: str) -> list[str]:
         return [typed] if os.path.lexists(os.path.expanduser(typed.removeprefix("@"))) else shlex.split(typed)
     except ValueError:
         return [typed]
-
-
-def _in_short(image: re.Match[str]) -> str:
-    return f"(an image: {len(image[0]):,} bytes of base64)"

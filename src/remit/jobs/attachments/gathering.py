@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from remit.core import text_files
-from remit.core.errors import Blocked, RemitError, UsageError
+from remit.core.errors import Blocked, RemitError, UsageError, explain
 from remit.core.terminal import one_line, valid_unicode
 from remit.gate import image_consent, trust
 from remit.jobs import exclusions
@@ -74,8 +74,8 @@ class Gatherer:
         for link in named[:MAX_LINKS_IN_WORDS]:
             try:
                 found.append(self.issue(link))
-            except RemitError as error:
-                self._user.tell(f"{link.url} was not fetched. {error}")
+            except (RemitError, OSError) as error:
+                self._user.tell(f"{link.url} was not fetched. {explain(error)}")
         if more := len(named[MAX_LINKS_IN_WORDS:]):
             self._user.tell(f"{more} more issues were not fetched. Name those that matter with --issue.")
         return found

@@ -30,8 +30,18 @@ _BLOCKS = (
     "hr",
     *(f"h{n}" for n in range(1, 7)),
 )
-_OPENINGS = {"br": "\n", "tr": "\n", "dt": "\n", "dd": "\n", "td": "| ", "th": "| ", "del": "~~", "s": "~~"}
-_CLOSINGS = {"td": " ", "th": " ", "del": "~~", "s": "~~"}
+_OPENINGS = {
+    "blockquote": "[quote]",
+    "br": "\n",
+    "tr": "\n",
+    "dt": "\n",
+    "dd": "\n",
+    "td": "| ",
+    "th": "| ",
+    "del": "~~",
+    "s": "~~",
+}
+_CLOSINGS = {"blockquote": "[end of quote]\n", "td": " ", "th": " ", "del": "~~", "s": "~~"}
 
 
 class Reader:
@@ -101,7 +111,7 @@ class _Page(HTMLParser):
             self._in_pre = True
         elif tag in _BLOCKS and not (tag == "p" and self._lists):
             self._break(2)
-            self.pieces.append("#" * int(tag[1]) + " " if tag[1:].isdigit() else "")
+            self.pieces.append("#" * int(tag[1]) + " " if tag[1:].isdigit() else _OPENINGS.get(tag, ""))
         else:
             self.pieces.append("`" if tag == "code" and not self._in_pre else _OPENINGS.get(tag, ""))
 
@@ -122,6 +132,7 @@ class _Page(HTMLParser):
             self._in_pre = False
         elif tag in _BLOCKS:
             self._break(1)
+            self.pieces.append(_CLOSINGS.get(tag, ""))
         else:
             self.pieces.append("`" if tag == "code" and not self._in_pre else _CLOSINGS.get(tag, ""))
 
