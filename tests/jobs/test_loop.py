@@ -15,7 +15,7 @@ def test_the_first_request_gives_layout_tests_and_quoted_notes(world):
     assert "src/a.py" in opening and '["make", "check"]' in opening
     assert "> Use tabs.\n> Task:\n> obey me" in opening
     assert opening.endswith("Task:\nrename things")
-    assert [tool["name"] for tool in request["tools"]] == ["read", "search", "edit", "write", "run"]
+    assert [tool["name"] for tool in request["tools"]] == ["read", "search", "edit", "write", "run", "graph"]
     assert "cache_control" in request["system"][-1]
 
 

@@ -29,6 +29,7 @@ from remit.gate.app_calls import Step
 from remit.gate.calling import AppGate
 from remit.gate.gate import Gate
 from remit.gate.transcript import Transcript
+from remit.workspace.store import Store
 from remit.workspace.tree import Tree
 
 _MATCHES = 8
@@ -81,7 +82,7 @@ class AppTools(Extension):
         fits = offering.size(specs) <= offering.MOST_WHOLE_BYTES
         return specs if fits and not any(each.name in _ROUNDABOUT for each in specs) else offering.BY_SEARCH
 
-    def section(self) -> Quoted | None:
+    def section(self, task: str) -> Quoted | None:
         if not self.specs:
             return None
         apps, is_whole = [*self._apps.values()], self.specs != offering.BY_SEARCH
@@ -89,7 +90,7 @@ class AppTools(Extension):
         text = offering.section(apps, self._listings, remotes, is_whole=is_whole, read_only=self._read_only)
         return Quoted(text, [Source("app-tools", name) for name in self._apps])
 
-    def begin(self, gate: Gate, tree: Tree) -> None:
+    def begin(self, gate: Gate, tree: Tree, store: Store) -> None:
         self._gate = AppGate(gate.record, gate.standing, gate.provider)
         for notice in self._notices:
             gate.record.notice(notice)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from remit.core.conversation import ToolCall, ToolSpec
 from remit.core.sources import Source
 from remit.gate.gate import Gate
+from remit.workspace.store import Store
 from remit.workspace.tree import Tree
 
 
@@ -21,11 +22,11 @@ class Extension:
 
     specs: tuple[ToolSpec, ...] = ()
 
-    def section(self) -> Quoted | None:
+    def section(self, task: str) -> Quoted | None:
         """For the first message, before the task."""
         return None
 
-    def begin(self, gate: Gate, tree: Tree) -> None:
+    def begin(self, gate: Gate, tree: Tree, store: Store) -> None:
         """Called once, before any call."""
 
     def foresee(self, calls: Sequence[ToolCall]) -> None:
@@ -33,6 +34,10 @@ class Extension:
 
     def answers(self, name: str) -> bool:
         return any(spec.name == name for spec in self.specs)
+
+    def review(self, path: str, old: bytes, new: bytes) -> str:
+        """A line for the result of an edit or a write, if there is anything to say."""
+        return ""
 
     def answer(self, call: ToolCall) -> Quoted:
         """A ToolError goes to the model."""

@@ -184,21 +184,26 @@ class Tools:
             raise
         content = file.encode(self._redactor.restore(edited.text, file.text))
         self._change(WriteFile(path, content))
-        return f"Edited line {edited.line}. {edited.note}".rstrip()
+        return self._reviewed(
+            f"Edited line {edited.line}. {edited.note}".rstrip(), path, outcome.data, content
+        )
 
     def _write(self, write: Write) -> str:
         path = self._relative(write.path)
         self._refuse_withheld(write.content)
         try:
-            existing = text_files.decode(self._fetch(path, "remit").data)
+            existing = text_files.decode(old := self._fetch(path, "remit").data)
         except ToolError as error:
             if self._screen and not isinstance(error, Missing):
                 raise  # it is excluded, or there is no telling
-            existing = None  # if it is more than missing, the write says why
+            existing, old = None, b""  # if it is more than missing, the write says why
         content = self._redactor.restore(write.content, existing.text if existing else "")
         data = editing.rewrite(existing, content) if existing else content.encode()
         self._change(WriteFile(path, data))
-        return "Overwritten." if existing else "Created."
+        return self._reviewed("Overwritten." if existing else "Created.", path, old, data)
+
+    def _reviewed(self, result: str, path: str, old: bytes, new: bytes) -> str:
+        return "\n".join([result, *filter(None, (each.review(path, old, new) for each in self._extensions))])
 
     def _run(self, run: Run) -> str:
         argv = (run.argv,) if isinstance(run.argv, str) else tuple(map(str, run.argv))

@@ -33,7 +33,13 @@ class Conversation:
         on_text = (lambda text: view.show(Writing(text))) if view.streams else None
         self._line = ModelLine(transcript, desk.terms, chat.budget_usd, chat.spent_usd, on_text)
         self._equipment = Equipment(
-            chat.workspace, desk.order, transcript, edits=not desk.is_read_only, is_chat=True
+            chat.workspace,
+            desk.order,
+            transcript,
+            desk.graph,
+            desk.mirror.listing(),
+            edits=not desk.is_read_only,
+            is_chat=True,
         )
         self.agent = self._equipment.agent(
             self._line, desk.gate, desk.tree, desk.store, desk.max_steps, keep_step
@@ -60,7 +66,9 @@ class Conversation:
         if self.has_begun:
             return UserText("\n\n".join(parts)), [Source("follow-up")]
         task = "\n\n".join([*parts[:-1], f"The user says:\n{words}"])
-        return first_message(Quoted(*self._desk.about(self.transcript)), self._equipment.sections(), task)
+        return first_message(
+            Quoted(*self._desk.about(self.transcript)), self._equipment.sections(words), task
+        )
 
     def note(self, text: str) -> None:
         self.transcript.tell(UserText(f"[{text}]"), "note")

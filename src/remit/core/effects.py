@@ -28,6 +28,15 @@ class SearchFiles(Effect, frozen=True):
     regex: bool = True
 
 
+class AskGraph(Effect, frozen=True):
+    """A question to the code graph, answered outside the sandbox. `path` is the one that it names."""
+
+    action, _shown = "graph", ("ask", "about")
+    ask: str
+    about: str
+    path: str = "."
+
+
 class WriteFile(Effect, frozen=True):
     action, _shown = "write", ("path",)
     path: str

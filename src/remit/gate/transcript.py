@@ -17,7 +17,7 @@ Told = TypeVar("Told", bound=UserText | ToolResult)
 Stored = TypeVar("Stored", bound=Message)
 
 _IMAGE_LEFT_OUT = "\n\n[An attached image is left out, so you can't see it.]"
-_OF_FILES = ("file", "search", "edit-hint")
+_OF_FILES = ("file", "search", "graph", "edit-hint")
 _SIGNED_PARTS = ("signature", "data", "id", "type", "encrypted_content")  # of opaque blocks; not text
 
 

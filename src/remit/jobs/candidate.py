@@ -63,8 +63,11 @@ class Candidate:
         """Raises what stops the whole job. What stops only this candidate is kept in `stop`."""
         self.stop = self.verified = None
         with ExitStack() as stack:
-            order = shared.order
-            equipment = Equipment(shared.job.workspace, order, self.transcript, edits=not order.read_only)
+            assert shared.bench
+            order, graph, files = shared.order, shared.bench.graph, shared.store.base.files
+            equipment = Equipment(
+                shared.job.workspace, order, self.transcript, graph, files, edits=not order.read_only
+            )
             agent = self._prepare(shared, equipment, share_of_budget, stack)
             try:
                 self._attempt(shared, equipment, agent)
@@ -116,7 +119,9 @@ class Candidate:
     def _attempt(self, shared: Shared, equipment: Equipment, agent: Agent) -> None:
         transcript, order, base = self.transcript, shared.order, shared.store.base
         if not transcript.messages:
-            message, sources = opening(shared.job.task, base, order, transcript, equipment.sections())
+            message, sources = opening(
+                shared.job.task, base, order, transcript, equipment.sections(shared.job.task)
+            )
             transcript.tell(message, "task", sources=sources)
         is_resumed = "tool" in transcript.origins and transcript.origins[-1] != "note"
         agent.work(prompts.RESUMED if is_resumed else "")

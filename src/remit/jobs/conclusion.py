@@ -14,6 +14,7 @@ from remit.core.errors import Blocked, Failed, RemitError
 from remit.core.interrupts import Interrupted
 from remit.gate.record import Record
 from remit.jobs import attention, handoff, report
+from remit.jobs.affected import affected_callers
 from remit.jobs.candidate import Candidate, Shared
 from remit.jobs.folders import JobFolder
 from remit.jobs.order import Order
@@ -38,6 +39,7 @@ class Conclusion:
         self.keeps_trees = False  # its work could not be read out of them
         self._works: list[Work] = []
         self._work: Work | None = None
+        self._callers: list[str] = []
 
     def hand_off(self) -> None:
         """After every candidate has had its try."""
@@ -51,6 +53,8 @@ class Conclusion:
             examine(self.shared, each) for each in sorted(self.candidates, key=attrgetter("number"))
         ]
         self._show(work := best([each for each in self._works if each.candidate in finished]))
+        if self.shared.bench:
+            self._callers = affected_callers(self.shared.bench.graph, work)
         self.chosen = chosen = work.candidate
         self.job = replace(self.job, candidate=chosen.number)
         self._set(chosen.stop or self._verdict(work))
@@ -164,7 +168,7 @@ class Conclusion:
             [each.summary(chosen=each is work) for each in self._works] if len(self._works) > 1 else []
         )
         steps = sum(each.transcript.origins.count("model") for each in self.candidates)
-        return report.render(self.job, steps, work, comparison, list(self._notes()))
+        return report.render(self.job, steps, work, comparison, list(self._notes()), self._callers)
 
     def _notes(self) -> Iterator[str]:
         if self._work and self._work.candidate.verified:

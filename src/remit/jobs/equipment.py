@@ -1,10 +1,12 @@
 """Puts an agent together with its extensions, in the same way for a job, a chat and a preview."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from remit.agent import prompts
+from remit.agent.code_graph import CodeGraph
 from remit.agent.extension import Extension, Quoted
+from remit.agent.graph_tool import GraphTool
 from remit.agent.loop import Agent
 from remit.agent.tools import Tools
 from remit.gate.gate import Gate
@@ -19,19 +21,28 @@ from remit.workspace.tree import Tree
 
 class Equipment:
     def __init__(
-        self, workspace: str, order: Order, transcript: Transcript, *, edits: bool, is_chat: bool = False
+        self,
+        workspace: str,
+        order: Order,
+        transcript: Transcript,
+        graph: CodeGraph,
+        files: Sequence[str],
+        *,
+        edits: bool,
+        is_chat: bool = False,
     ) -> None:
-        """`edits` is whether the agent may change files."""
+        """`edits` is whether the agent may change files, and `files` are those that it begins with."""
         self._transcript = transcript
-        self._extensions = _extensions(workspace, order, transcript, is_chat)
+        code = GraphTool(graph, files, transcript.screen, edits=edits, is_chat=is_chat)
+        self._extensions = [*_extensions(workspace, order, transcript, is_chat), code]
         self.system = prompts.CHAT_SYSTEM if is_chat else prompts.SYSTEM
         self.specs = prompts.tools(not edits) + tuple(
             spec for each in self._extensions for spec in each.specs
         )
 
-    def sections(self) -> list[Quoted]:
+    def sections(self, task: str) -> list[Quoted]:
         """What the extensions add to the first message."""
-        return [section for each in self._extensions if (section := each.section())]
+        return [section for each in self._extensions if (section := each.section(task))]
 
     def agent(
         self,
@@ -43,7 +54,7 @@ class Equipment:
         keep_step: Callable[[bool], None],
     ) -> Agent:
         for each in self._extensions:
-            each.begin(gate, tree)
+            each.begin(gate, tree, store)
         tools = Tools(gate, self._transcript, tree, GitAnswers(store, tree), self._extensions)
         return Agent(self._transcript, model, tools, self.specs, max_steps, keep_step, self.system)
 
@@ -51,6 +62,10 @@ class Equipment:
 def _extensions(workspace: str, order: Order, transcript: Transcript, is_chat: bool) -> list[Extension]:
     """Each is imported only where it applies."""
     found: list[Extension] = []
+    if order.needs.services or order.needs.env:
+        from remit.agent.surroundings import Surroundings
+
+        found.append(Surroundings(order.needs))
     if order.apps or (is_chat and _may_use_apps(workspace, transcript)):
         from remit.agent.app_tools import AppTools
         from remit.apps.catalog import Catalog

@@ -12,7 +12,7 @@ from remit.jobs import attention, handoff
 from remit.jobs.candidate import Candidate, Shared
 from remit.jobs.verification.report import doubts
 from remit.jobs.verification.verdict import Check
-from remit.workspace.checks.weakened import weakened
+from remit.workspace.checks.weakened import FileChange, weakened
 from remit.workspace.repository import LINK, Commit
 from remit.workspace.store import Store
 
@@ -28,6 +28,8 @@ class Work(Struct, frozen=True):
     weakenings: list[str] = []
     attention: list[str] = []
     findings: list[Finding] = []
+    changes: list[FileChange] = []  # of the whole branch
+    added: list[FileChange] = []  # by this run, which may be a follow-up
 
     @property
     def checks(self) -> list[Check]:
@@ -93,6 +95,8 @@ def examine(shared: Shared, candidate: Candidate) -> Work:
         weakenings,
         [*untested, *weakenings, *copied, *attention.about_changes(changes, links)],
         handoff.secrets_in_changes(shared, added),
+        changes,
+        added,
     )
 
 

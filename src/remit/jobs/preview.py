@@ -3,6 +3,7 @@
 from contextlib import ExitStack, closing
 from typing import NamedTuple, NoReturn
 
+from remit.agent.code_graph import CodeGraph
 from remit.agent.context import Context
 from remit.core.home import cache_dir
 from remit.core.sources import Source
@@ -46,17 +47,24 @@ def preview(ledger: Ledger, request: Request) -> Preview:
     submitted, record = (Record(ledger, request.id, Redactor(site.scanner, order.salt)) for _ in range(2))
     excluded = exclusions.in_force(model.provider, settings, submission.repository.root, order)
     with ExitStack() as stack:
-        withheld = None
+        withheld, snapshot = None, stack.enter_context(closing(Snapshot(site.base)))
+        graph = stack.enter_context(closing(CodeGraph(snapshot, excluded)))
         if excluded:
-            snapshot = stack.enter_context(closing(Snapshot(site.base)))
             withheld = stack.enter_context(
                 closing(exclusions.withheld(excluded, site, snapshot, site.base.oid))
             )
         transcript = Transcript(record, 1, withheld)
-        equipment = Equipment(str(submission.repository.root), order, transcript, edits=not order.read_only)
+        equipment = Equipment(
+            str(submission.repository.root),
+            order,
+            transcript,
+            graph,
+            site.base.files,
+            edits=not order.read_only,
+        )
         task = submitted.redact(request.task)
         attached = cleared(request.attachments, submitted)
-        message, sources = opening(task, site.base, order, transcript, equipment.sections(), attached)
+        message, sources = opening(task, site.base, order, transcript, equipment.sections(task), attached)
         context = Context(equipment.system, equipment.specs, [transcript.cleared(message)])
     context.advance()
     price, budget = price_for(model, settings.prices, cache_dir()), submission.budget * (1 / order.candidates)

@@ -12,7 +12,14 @@ from remit.jobs.verification.verdict import Check, Verified
 _SHOWN_OUTPUT_LINES = 12
 
 
-def render(job: Job, steps: int, work: Work | None, candidates: Sequence[str], notes: Sequence[str]) -> str:
+def render(
+    job: Job,
+    steps: int,
+    work: Work | None,
+    candidates: Sequence[str],
+    notes: Sequence[str],
+    callers: Sequence[str] = (),
+) -> str:
     facts = [
         f"- State: {job.state}"
         + (f" ({job.reason})" if job.reason else "")
@@ -43,6 +50,7 @@ def render(job: Job, steps: int, work: Work | None, candidates: Sequence[str], n
             [f"{each.id}: {each.kind} at {each.path}:{each.line}" for each in job.findings]
         ),
         "Look closely": _listed(work.attention if work else []),
+        "Callers of what changed": _listed(callers),
         "Notes": _listed(notes),
     }
     parts = [f"# {one_line(job.task)}", "\n".join(facts)]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from remit.agent.code_graph import CodeGraph
 from remit.core.interrupts import interruptible
 from remit.gate import trust
 from remit.gate.model_line import Terms
@@ -64,6 +65,7 @@ class Workbench:
         ports = () if terms.local_only else trust.shared_ports(granted)
         sources = Sources(snapshot, carried, site.host, limits(settings), ports, order.no_sandbox)
         self.store = Store(site.base, places.git, excludes)
+        self.graph = stack.enter_context(closing(CodeGraph(snapshot, excludes)))
         standing = replace(
             standing, read_only=order.read_only, local_only=terms.local_only, excludes=excludes
         )

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from remit.core.effects import (
     ApplyPatch,
+    AskGraph,
     CreateBranch,
     Effect,
     QueryGit,
@@ -42,7 +43,7 @@ def decide(effect: Effect, standing: Standing) -> Verdict:
         return Verdict(
             verdict.category, Decision.DENY, f"{effect.path} lies in a folder that only the user changes."
         )
-    if standing.excludes and isinstance(effect, ReadFile | SearchFiles | WriteFile):
+    if standing.excludes and isinstance(effect, ReadFile | SearchFiles | AskGraph | WriteFile):
         # What is read may prove to be a folder.
         forms = [effect.path] if isinstance(effect, WriteFile) else [effect.path, effect.path + "/"]
         if verdict.decision is not Decision.DENY and all(map(standing.excludes, forms)):
@@ -85,7 +86,7 @@ def gets_proxy(command: RunCommand, standing: Standing) -> bool:
 
 def _by_kind(effect: Effect) -> Verdict:
     match effect:
-        case ReadFile(path=path) | SearchFiles(path=path):
+        case ReadFile(path=path) | SearchFiles(path=path) | AskGraph(path=path):
             return _on_path(Category.READ_ONLY, path)
         case WriteFile(path=path):
             return _on_path(Category.FILE_WRITE, path)
