@@ -15,6 +15,7 @@ from remit.core.terminal import inert, one_line
 from remit.ledger.jobs import find_owner, open_approvals
 from remit.ledger.log import Ledger
 from remit.ledger.requests import Listed, bodies, listing
+from remit.models.images import abridged
 
 _ROW = "{:>3}  {:<19}  {:>9}  {:<12}  {}"
 _FRAMING = ("type", "role", "id", "call_id", "tool_use_id", "tool_call_id")
@@ -85,7 +86,7 @@ def what_is_new(ledger: Ledger, request: Listed) -> str:
     lines = [f"Request {request.number}: {request.bytes:,} bytes to {request.url}. New in it:"]
     for name, text in (body - before).elements():
         if name not in _FRAMING:
-            lines.append(f"  {one_line(name)}: " + text.replace("\n", "\n    | "))
+            lines.append(f"  {one_line(name)}: " + abridged(text).replace("\n", "\n    | "))
     return inert("\n".join(lines))
 
 
