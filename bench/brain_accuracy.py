@@ -22,10 +22,15 @@ from bench.brain import codegraph, copy, run
 from bench.isolation import isolate
 from bench.report import absolute, print_table
 from remit.brain.checkout import open_graph
-from remit.brain.facts import CALLS
+from remit.brain.facts import CALLS, SHAPED
 from remit.brain.graph import Graph
 
-SUFFIXES = {"python": (".py",), "typescript": (".ts", ".tsx", ".mts", ".js", ".jsx", ".mjs", ".cjs")}
+SUFFIXES = {
+    "python": (".py",),
+    "go": (".go",),
+    "java": (".java",),
+    "typescript": (".ts", ".tsx", ".mts", ".js", ".jsx", ".mjs", ".cjs"),
+}
 
 
 class Site(NamedTuple):
@@ -100,11 +105,28 @@ def compiler_sites(root: Path, every: set[str], sample: list[str], peers: Path) 
     return (Site(**site) for site in json.loads(output))
 
 
+def javac_sites(root: Path, every: set[str], sample: list[str]) -> Iterator[Site]:
+    files = "\n".join(sorted(path for path in every if not path.endswith("module-info.java")))
+    argv = ["java", Path(__file__).with_name("brain_oracle.java"), root]
+    for row in subprocess.check_output(argv, input=files, text=True).splitlines():
+        path, first_line, line, name, known, file, start, declared = row.split("\t")
+        if path in sample:
+            targets = [[file, int(start), declared]] if file else []
+            name = "constructor" if name in ("this", "super") else name
+            yield Site(path, int(first_line), int(line), name, targets, bool(known), bool(targets))
+
+
+def go_sites(root: Path, sample: list[str]) -> Iterator[Site]:
+    output = subprocess.check_output(["go", "run", Path(__file__).with_name("brain_oracle.go"), root])
+    return (Site(**site) for site in json.loads(output) if site["path"] in sample)
+
+
 def remit_calls(graph: Graph, sample: list[str]) -> Iterator[Call]:
     for path in sample:
         for reference in graph.edges.view.facts(path).references:
             targets, is_guess = graph.edges.targets(path, reference) if reference[1] == CALLS else ([], False)
             spelling = "super" if reference[0] == "^.constructor" else reference[0].rpartition(".")[2]
+            spelling = spelling.partition(SHAPED)[0]
             for target in targets:
                 each = graph.edges.resolver.definition(target)
                 yield Call(
@@ -174,6 +196,10 @@ def main() -> None:
             ours = list(remit_calls(graph, sample))
         if args.answers and args.answers.exists():
             sites = [Site(*each) for each in json.loads(args.answers.read_text())]
+        elif args.language == "go":
+            sites = list(go_sites(root, sample))
+        elif args.language == "java":
+            sites = list(javac_sites(root, every, sample))
         elif args.language == "python":
             sites = list(jedi_sites(root, every, sample))
         else:

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from remit.brain.entries import MAX_BYTES, Role, read_entry, syntax_errors
-from tests.brain import test_javascript, test_python
+from tests.brain import test_android, test_dart, test_java, test_javascript, test_kotlin, test_python
 from tests.brain.projects import graph_of, names, write
 
 STEMS = ("a", "b", "pkg/a", "pkg/c", "pkg/__init__", "pkg/index", "tests/test_a")
@@ -26,6 +26,35 @@ SCRIPT = (
     *("import {{ {f} as {g}, {C} }} from '{file}'", "export * from '{file}'", "import {f} from '{file}'"),
     *("export default {f}", "{C}.prototype.{m} = function () {{ {f}() }}", "new {C}().{m}()", "function ("),
 )
+MOBILE = {
+    ".kt": (
+        *(
+            "import {module}.*",
+            "import {module}.{C} as {D}",
+            "import {module}.{f}",
+            "fun broken(",
+            "fun {C}.{m}() = {f}()",
+        ),
+        *("fun {f}(x: {C}) = {g}(x).{m}(R.string.{n})", "class {C} : {D}() {{ fun {m}() = {n}() }}"),
+        'fun {f}() {{ composable("{m}") {{ {g}() }}; navigate("{n}") }}',
+    ),
+    ".java": (
+        *("import {module}.*;", "import static {module}.{C}.{m};", "class {{"),
+        "class {C} extends {D} {{ {D} {m}() {{ {n}(); AKt.{f}(this); return new {D}(); }} }}",
+    ),
+    ".dart": (
+        *("import 'package:a/a.dart';", "export 'b.dart' hide {f};", "part 'b.dart';", "part of 'a.dart';"),
+        *("class {C} with {D} {{ {D} {m}() => {n}().{m}(); }}", "{C} {f}() => {g}().{m}();", "void ("),
+    ),
+    ".gradle": ("dependencies {{ api project(':{module}') }}", "android {{ namespace '{module}' }}"),
+    ".yaml": ("name: {module}", "dependencies:\n  {module}: any"),
+    "strings.xml": ('<resources><string name="{m}">@string/{n}</string></resources>',),
+    "Manifest.xml": ('<manifest><application><activity name=".{C}"/></application></manifest>',),
+}
+MOBILE_FILES = (
+    *("src/A.kt", "src/B.kt", "src/C.java", "src/D.java", "lib/a.dart", "lib/b.dart", "build.gradle"),
+    *("pubspec.yaml", "src/res/values/strings.xml", "src/AndroidManifest.xml"),
+)
 
 
 def content(rng, path):
@@ -33,7 +62,9 @@ def content(rng, path):
         return b'{"compilerOptions": {"paths": {"@/*": ["%b*"]}}}' % rng.choice([b"./", b"./pkg/"])
     if rng.random() < 0.05:
         return b"\0"
-    lines = []
+    lines = [f"package {rng.choice('ab')};"] if path.endswith((".kt", ".java")) else []
+    usual = PYTHON if path.endswith(".py") else SCRIPT
+    templates = next((each for ending, each in MOBILE.items() if path.endswith(ending)), usual)
     for _ in range(rng.randrange(8)):
         words = {
             key: rng.choice(each)
@@ -44,7 +75,7 @@ def content(rng, path):
             "module": rng.choice(["a", "b", "pkg", "pkg.c"]),
             "file": rng.choice(["./a", "./pkg", "@/a", "../b"]),
         }
-        lines.append(rng.choice(PYTHON if path.endswith(".py") else SCRIPT).format(**words))
+        lines.append(rng.choice(templates).format(**words))
     return "\n".join(lines).encode()
 
 
@@ -56,9 +87,13 @@ def any_path(rng):
     )
 
 
-def change(rng, root):
+def any_mobile_path(rng):
+    return rng.choice(["a/", "b/"]) + rng.choice(MOBILE_FILES)
+
+
+def change(rng, root, any_path):
     files, target = sorted(path for path in root.rglob("*") if path.is_file()), root / any_path(rng)
-    target.parent.mkdir(exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     choice = rng.random() if files else 1
     if choice < 0.15:
         rng.choice(files).unlink()
@@ -94,14 +129,15 @@ def contents(root):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_after_any_changes_it_equals_a_fresh_graph(tmp_path, seed):
+@pytest.mark.parametrize("any_path", [any_path, any_mobile_path])
+def test_after_any_changes_it_equals_a_fresh_graph(tmp_path, seed, any_path):
     rng, root, edges = random.Random(seed), tmp_path / "project", 0
     write(root, {path: content(rng, path) for path in (any_path(rng) for _ in range(14))})
     for step in range(12):
         with graph_of(tmp_path) as earlier:
             before = contents(root)
             for _ in range(rng.randint(1, 4)):
-                change(rng, root)
+                change(rng, root, any_path)
             after = contents(root)
             earlier.see(
                 {path: after.get(path) for path in {*before, *after} if before.get(path) != after.get(path)}
@@ -116,7 +152,15 @@ def test_after_any_changes_it_equals_a_fresh_graph(tmp_path, seed):
 
 
 @pytest.mark.parametrize(
-    "module, suffixes", [(test_python, [".py"]), (test_javascript, [".js", ".ts", ".tsx"])]
+    "module, suffixes",
+    [
+        *((test_python, [".py"]), (test_javascript, [".js", ".ts", ".tsx"])),
+        *((test_java, [".java"]), (test_kotlin, [".kt"]), (test_dart, [".dart", "/pubspec.yaml"])),
+        (
+            test_android,
+            ["/build.gradle", "/AndroidManifest.xml", "/res/layout/a.xml", ".versions.toml", ".kt"],
+        ),
+    ],
 )
 def test_any_mangled_code_is_read(tmp_path, module, suffixes):
     rng = random.Random(1)
@@ -132,7 +176,12 @@ def test_any_mangled_code_is_read(tmp_path, module, suffixes):
                 [b"", b"\xff", *(bytes([x]) for x in b"(){}[].,:=<*@#\n")]
             )
         files[path := f"f{number}{rng.choice(suffixes)}"] = bytes(source)
-        assert bool(syntax_errors(path, files[path])) == read_entry(path, files[path]).facts.has_errors
+        is_blamed, has_errors = (
+            bool(syntax_errors(path, files[path])),
+            read_entry(path, files[path]).facts.has_errors,
+        )
+        # Where a grammar is known to reject valid code, not every error that it finds is reported.
+        assert is_blamed == has_errors or module not in (test_python, test_javascript)
     with graph_of(tmp_path, files) as graph:
         assert graph.impact({".": None}).changed
 

@@ -13,6 +13,7 @@ from remit.brain.facts import (
     EXTENSIONS,
     HOLDERS,
     INHERITS,
+    LEADS_TO,
     SHAPED,
     SHARED,
     TYPES,
@@ -23,6 +24,7 @@ from remit.brain.facts import (
     Reference,
 )
 from remit.brain.resolve import DEFINED, RECORD, Resolver, Value
+from remit.brain.rules import unit_of
 from remit.brain.view import View
 
 FILE = -1  # in place of a definition's number: the code at the top of a file
@@ -84,15 +86,29 @@ class Edges:
 
     def targets(self, path: str, reference: Reference) -> tuple[list[Value], bool]:
         """What one reference names, and whether that is only a guess."""
-        expression, kind, scope, _, at = reference
-        targets = self.resolver.targets(path, (expression, scope, at))
-        if targets is not None or kind != CALLS or "." not in expression:
-            return targets or [], self._is_undecided(expression, targets or [])
+        expression, (targets, is_guess) = reference[0], self._resolved(path, reference)
+        if targets is not None or reference[1] != CALLS or "." not in expression:
+            return targets or [], is_guess
         guesses = self._fitting(expression, self._namesakes_for(_last_name(expression), path))
         return guesses if len(guesses) <= _FEW_GUESSES else [], True
 
+    def _resolved(self, path: str, reference: Reference) -> tuple[list[Value] | None, bool]:
+        """None if only the name is left to go by, and whether they are guesses."""
+        expression, kind, scope, _, at = reference
+        targets, rules = self.resolver.targets(path, (expression, scope, at)), self.view.rules(path)
+        if targets and kind in LEADS_TO:
+            targets = [each for each in targets if self.resolver.definition(each).kind == LEADS_TO[kind]]
+        if targets or not rules.is_typed or SHAPED not in expression.rpartition(".")[2]:
+            return targets, self._is_undecided(expression, targets or [])
+        # No overload fits, as after a change of parameters: just when its callers matter most.
+        if unfit := self.resolver.targets(path, (expression.rpartition(SHAPED)[0] + SHAPED, scope, at)):
+            return unfit, True
+        return [] if _last_name(expression) == rules.call_method else targets, False
+
     def _is_undecided(self, expression: str, targets: list[Value]) -> bool:
-        """Whether several overloads fit."""
+        """Whether several overloads fit, or a shared name is defined in several modules."""
+        if expression[0] == SHARED:
+            return len({unit_of(each.path) for each in targets}) > 1
         if len(targets) < 2 or SHAPED not in expression.rpartition(".")[2]:
             return False
         return sum(self.resolver.definition(each).kind not in HOLDERS for each in targets) > 1
@@ -119,7 +135,7 @@ class Edges:
     def is_reachable(self, value: Value) -> bool:
         """Whether a call on some receiver could mean it."""
         definition = self.resolver.definition(value)
-        if definition.kind in HOLDERS or definition.kind in EXTENSIONS:
+        if definition.kind in HOLDERS or definition.kind in EXTENSIONS or definition.is_shared:
             return False
         scope = self.view.facts(value.path).scopes[definition.scope]
         return not definition.scope or scope.has_members or bool(definition.attached_to)
@@ -198,12 +214,13 @@ class Edges:
         """By their target's name. They are kept, since an alias such as `model` stands for many names."""
         if (path, spelling) not in self._spelled:
             found = self._spelled[path, spelling] = defaultdict(list)
-            for expression, kind, scope, line, at in self._sites_in(path).get(spelling, ()):
-                source, targets = self.owner(path, at), self.resolver.targets(path, (expression, scope, at))
+            for reference in self._sites_in(path).get(spelling, ()):
+                expression, kind, _, line, at = reference
+                source, (targets, is_guess) = self.owner(path, at), self._resolved(path, reference)
                 if targets is None and kind == CALLS and "." in expression:
                     found[UNKNOWN].append(Edge(source, source, kind, line, True))
                 for target in targets or ():
-                    edge = Edge(source, target, kind, line, self._is_undecided(expression, targets or []))
+                    edge = Edge(source, target, kind, line, is_guess)
                     found[self.resolver.definition(target).name].append(edge)
         return self._spelled[path, spelling]
 
@@ -211,6 +228,11 @@ class Edges:
         """Each file that may refer to something called `name`, with what it calls it."""
         files = self.view.files_with(Role.MENTIONS, name) + self.view.files_with(Role.DEFINES, name)
         pending = [(path, name) for path in dict.fromkeys(files)]
+        families = {self.view.rules(path) for path in self.view.files_with(Role.DEFINES, name)}
+        for rules in families:
+            for other in rules.spellings(name):
+                files = self.view.files_with(Role.MENTIONS, other)
+                pending += [(path, other) for path in files if self.view.rules(path) is rules]
         seen, spread = set(pending), {name}
         for path, spelling in pending:
             for alias, is_visible in self._aliases_in(path).get(spelling, ()):

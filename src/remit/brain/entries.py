@@ -19,6 +19,7 @@ class Role(IntEnum):
     MENTIONS = 1
     ATTACHES = 2
     DECLARES = 3  # as its package
+    HAS_KIND = 4  # as a kind of its definitions
 
 
 class Entry(NamedTuple):
@@ -29,6 +30,8 @@ class Entry(NamedTuple):
 def read_entry(path: str, source: bytes) -> Entry:
     language = language_of(path)
     assert language
+    if language.is_opaque:
+        source = b""
     if len(source) > MAX_BYTES:
         return Entry(None, "huge")
     if b"\0" in source:
@@ -62,6 +65,7 @@ def names_in(facts: Facts) -> list[tuple[Role, set[str]]]:
         (Role.DEFINES, {each.name for each in facts.definitions}),
         (Role.MENTIONS, plain | {value[1:] for value in shared}),
         (Role.ATTACHES, {each.name for each in facts.definitions if each.attached_to}),
+        (Role.HAS_KIND, {each.kind for each in facts.definitions}),
         (Role.DECLARES, {facts.package} - {""}),
     ]
 

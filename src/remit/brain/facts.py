@@ -25,13 +25,17 @@ UNKNOWN, FOREIGN, SUPER, SHARED = "?", "!", "^", "="
 SHAPED = "~"
 WHOLE = "<module>"  # a module that binds this name stands for its value, as with `module.exports = f`
 
-# A reference may be of any other kind too, such as "navigates".
+# A reference may be of any other kind too, such as "implementation" in Gradle.
 CALLS, INHERITS, USES = "calls", "inherits", "uses"
+NAVIGATES, FINDS = "navigates", "finds"
+LEADS_TO = {NAVIGATES: "route", FINDS: "test_tag"}  # a route and a tag may share a name
 
 # A definition may be of any kind. These are the ones that the resolver treats in their own way.
 EXTENSIONS = frozenset({"extension", "impl"})  # parts of a type that is declared elsewhere
 # Calling one makes one.
 TYPES = EXTENSIONS | {"class", "interface", "enum", "struct", "trait", "object", "newtype", "module"}
+TYPES |= {"mixin", "widget"}
+FUNCTIONS = frozenset({"function", "method", "constructor", "composable"})
 HOLDERS = frozenset({"variable", "constant", "field", "property", "type"})  # they stand for what they hold
 
 # An expression, the scope to look its head up in, and the byte offset from which it counts.
@@ -69,6 +73,7 @@ class Definition(Struct, array_like=True, omit_defaults=True, gc=False):
     attached_to: str = ""  # for a member that is written outside its type: an expression for the type
     is_shared: bool = False  # found by `=name`
     accepts: str = ""  # for `Rules.overloads`
+    receiver: str = ""  # of an extension, which counts only where its name is in scope
 
 
 class Import(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -85,3 +90,4 @@ class Facts(Struct, array_like=True, gc=False):
     package: str = ""  # as the file declares it; see `View.declaring`
     settings: dict[str, Any] = {}  # of a configuration file, for its language's rules
     has_errors: bool = False
+    arguments: dict[int, tuple[int, tuple[str, ...]]] = {}  # by a call's offset: its scope and what it passes

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from remit.brain.edges import Edges
 from remit.brain.entries import Role, read_entry
-from remit.brain.facts import USES, Facts
+from remit.brain.facts import FUNCTIONS, USES, Facts
 from remit.brain.indexing import Progress, catch_up, read_source, refusal
 from remit.brain.languages.table import language_of
 from remit.brain.resolve import DEFINED, Value
@@ -155,6 +155,20 @@ class Graph:
             similar += in_order(symbol(self.edges, value) for value in self.edges.resolver.named(each))
         return similar[:limit]
 
+    @_mending
+    def of_kind(self, kind: str, part: str = "") -> list[Symbol]:
+        """Each definition of a kind, such as `route` or `test_tag`, whose name contains `part`."""
+        view, kind, part = self.edges.view, valid_unicode(kind), part.strip().casefold()
+        if not (files := view.files_with(Role.HAS_KIND, kind)):
+            kinds = ", ".join(sorted({each for each, _ in view.names(Role.HAS_KIND)}))
+            raise Missing(f"Nothing of the kind {kind} is defined here.", kinds and f"Kinds here: {kinds}.")
+        return in_order(
+            symbol(self.edges, Value(DEFINED, path, number))
+            for path in files
+            for number, each in enumerate(view.facts(path).definitions)
+            if each.kind == kind and part in each.name.casefold()
+        )
+
     def _named(self, text: str) -> list[Value]:
         """`name`, `Class.name` or `module.name`, each with or without `path:` in front."""
         text, resolver = valid_unicode(text.strip()).removesuffix("()"), self.edges.resolver
@@ -168,7 +182,8 @@ class Graph:
             is_there = f"/{value.path}".endswith(f"/{path.removeprefix('./')}") or not path
             return is_there and [*module, *lineage(self.edges, value)][-len(wanted) :] == wanted
 
-        return list(filter(matches, resolver.named(wanted[-1])))
+        whole = [each for each in resolver.named(dotted) if path and f"/{each.path}".endswith(f"/{path}")]
+        return whole or list(filter(matches, resolver.named(wanted[-1])))
 
     def _required(self, name: str) -> list[Value]:
         if found := self._named(name):
@@ -187,7 +202,7 @@ class Graph:
             family = self.edges.view.rules(target.path), self.edges.is_reachable(target)
             edges = self.edges.into(target, by_name=family not in guessed)
             guessed.add(family)
-            is_code = self.edges.resolver.definition(target).kind in ("function", "method", "class")
+            is_code = self.edges.resolver.definition(target).kind in FUNCTIONS | {"class", "widget"}
             found += [edge for edge in edges if uses or not is_code or edge.kind != USES]
         # A guess would fit every namesake alike, so it is given once, and not beside a sure answer.
         sure = {(edge.source, edge.line) for edge in found if not edge.is_guess}

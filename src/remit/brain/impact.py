@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from msgspec import Struct, structs
 
 from remit.brain.edges import FILE, Edge, Edges
+from remit.brain.facts import FUNCTIONS
 from remit.brain.resolve import DEFINED, Value
 from remit.brain.symbols import Symbol, in_order, qualified_name, symbol
 
@@ -39,7 +40,7 @@ def of_edits(
         for value in (
             _touched(earlier, path, old_lines if today else None) if path in earlier.view.paths else ()
         ):
-            if same := today.get(qualified_name(earlier, value)):
+            if same := _same(today, earlier, value):
                 changed[same] = None
             else:
                 removed.append(value)
@@ -48,7 +49,7 @@ def of_edits(
         source = edge.source
         if source.path not in edits:
             orphans.append((source, symbol(earlier, source, edge, 1)))
-        elif same := _by_name(edges, source.path).get(qualified_name(earlier, source)):
+        elif same := _same(_by_name(edges, source.path), earlier, source):
             line = symbol(edges, same).line
             orphans.append((same, structs.replace(symbol(earlier, source, edge, 1), line=line)))
     impact = _spread(edges, list(changed), orphans, depth, limit)
@@ -59,7 +60,17 @@ def of_edits(
 def _by_name(edges: Edges, path: str) -> dict[str, Value]:
     if path not in edges.view.paths:
         return {}
-    return {qualified_name(edges, value): value for value in _touched(edges, path, None)}
+    return {name: value for value in _touched(edges, path, None) for name in _names(edges, value)}
+
+
+def _same(today: dict[str, Value], earlier: Edges, value: Value) -> Value | None:
+    return next((today[name] for name in _names(earlier, value) if name in today), None)
+
+
+def _names(edges: Edges, value: Value) -> tuple[str, str]:
+    """With its signature first, which tells overloads apart."""
+    name = qualified_name(edges, value)
+    return name + (edges.resolver.definition(value).signature if value.what != FILE else ""), name
 
 
 def _differences(old: bytes, new: bytes) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
@@ -145,6 +156,6 @@ def _dependents(edges: Edges, value: Value) -> Iterator[Edge]:
     container = edges.container(value)
     if container and edges.view.rules(value.path).is_implicit(definition.name):
         found += edges.into(container, by_name=False)
-    elif container and edges.resolver.definition(container).kind in ("function", "method", "test"):
+    elif container and edges.resolver.definition(container).kind in FUNCTIONS | {"test"}:
         found.append(Edge(container, value, "contains", definition.line, False))
     yield from sorted(found, key=lambda edge: edge.is_guess)

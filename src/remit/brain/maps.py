@@ -3,34 +3,16 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from remit.brain.edges import Edges
 from remit.brain.entries import Role
 from remit.brain.facts import HOLDERS
 from remit.brain.languages.table import is_test
 from remit.brain.resolve import DEFINED, Value
+from remit.brain.words import keywords, stems
 
 BYTES_PER_TOKEN = 3  # identifiers and paths take more tokens than prose
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+").findall
-_FILLERS = frozenset(
-    {
-        "the",
-        "and",
-        "for",
-        "with",
-        "that",
-        "this",
-        "when",
-        "from",
-        "not",
-        "are",
-        "should",
-        "fix",
-        "add",
-        "make",
-    }
-)
 _MOST_MODULES = 30
 _LONGEST_SIGNATURE = 60
 
@@ -105,10 +87,10 @@ def _ranked(edges: Edges, focus: str, most_files: int) -> list[Value]:
 
 def _fits(focus: str, counts: Counter[str], words_of: Callable[[str], str]) -> dict[str, float]:
     """How well each text fits the focus: by its rare words, and above all by being named in it."""
-    wanted = {word for word in _stems(focus) if len(word) > 2} - _FILLERS
+    wanted = set(keywords(focus))
     named = {each.strip("./") for each in (*re.findall(r"[\w./-]+", focus), *re.findall(r"\w+", focus))}
     quick = re.compile("|".join(map(re.escape, sorted(wanted))) or r"\b\B").search
-    words = {text: set(_stems(words_of(text))) for text in counts if text in named or quick(text.lower())}
+    words = {text: set(stems(words_of(text))) for text in counts if text in named or quick(text.lower())}
     spread = Counter(word for each in words.values() for word in each & wanted)
     fits = {}
     for text, own in words.items():
@@ -117,12 +99,6 @@ def _fits(focus: str, counts: Counter[str], words_of: Callable[[str], str]) -> d
         is_plain = text.isalpha() and text.islower()
         fits[text] = (fit + 30 * (text in named and not is_plain)) / counts[text] ** 0.5
     return {text: fit for text, fit in fits.items() if fit}
-
-
-def _stems(text: str) -> Iterator[str]:
-    for word in _WORD(text):
-        word = word.lower()
-        yield word if word in _FILLERS or len(word) < 5 else re.sub(r"(?:ing|ed|es|e|s)$", "", word)
 
 
 def _centrality(edges: Edges) -> dict[str, float]:
@@ -140,7 +116,14 @@ def _centrality(edges: Edges) -> dict[str, float]:
 
 def module_picture(edges: Edges, tokens: int) -> str:
     """Files are grouped into folders until few are left. The heaviest links come first, as many as fit."""
-    links = [(a, b) for a, files in edges.imported.items() for b in files if not (is_test(a) or is_test(b))]
+    declared = _declared_modules(edges)
+    built = (".kt", ".java", ".xml", ".dart") * bool(declared) + (".gradle", ".gradle.kts", "pubspec.yaml")
+    links = [
+        (a, b)
+        for a, files in edges.imported.items()
+        for b in files
+        if not (is_test(a) or is_test(b) or a.endswith(built))
+    ]
     paths = {path for link in links for path in link}
 
     def group(path: str, depth: int) -> str:
@@ -154,7 +137,8 @@ def module_picture(edges: Edges, tokens: int) -> str:
         depth += 1
     weights = Counter((group(a, depth), group(b, depth)) for a, b in links)
     text, numbers = "flowchart LR\n", dict[str, int]()
-    for (source, target), weight in sorted(weights.items(), key=lambda item: (-item[1], item[0])):
+    counted = sorted(weights.items(), key=lambda item: (-item[1], item[0]))
+    for (source, target), weight in (*((link, 0) for link in declared), *counted):
         if source == target:
             continue
         new = {
@@ -162,13 +146,26 @@ def module_picture(edges: Edges, tokens: int) -> str:
         }
         known = numbers | new
         lines = "".join(f'  m{number}["{_label(name)}"]\n' for name, number in new.items())
-        lines += f"  m{known[source]} -->|{weight}| m{known[target]}\n"
+        lines += f"  m{known[source]} -->{f'|{weight}|' if weight else ''} m{known[target]}\n"
         if len((text + lines).encode()) > tokens * BYTES_PER_TOKEN:
             break
         text, numbers = text + lines, known
     return text
 
 
+def _declared_modules(edges: Edges) -> list[tuple[str, str]]:
+    """What Gradle modules and Dart packages say that they depend on, other than for tests."""
+    view, resolver, links = edges.view, edges.resolver, set[tuple[str, str]]()
+    for kind in ("gradle_module", "package"):
+        for path in view.files_with(Role.HAS_KIND, kind):
+            for reference in view.facts(path).references:
+                source = edges.owner(path, reference[4])
+                if reference[0][0] == "#" and source.what >= 0 and "test" not in reference[1].lower():
+                    found = map(resolver.definition, edges.targets(path, reference)[0])
+                    links |= {(resolver.definition(source).name, x.name) for x in found if x.kind == kind}
+    return sorted(links)
+
+
 def _label(name: str) -> str:
     """In Mermaid's entity codes, so that a file's name stays text."""
-    return re.sub(r"[^\w ./-]", lambda match: f"#{ord(match[0])};", name)
+    return re.sub(r"[^\w .:/-]", lambda match: f"#{ord(match[0])};", name)

@@ -20,7 +20,7 @@ from remit.brain.facts import (
     Definition,
     offset_of,
 )
-from remit.brain.rules import Module
+from remit.brain.rules import Module, unit_of
 from remit.brain.view import View
 
 DEFINED, RECORD, MODULE, BASES, ITEMS, GIVES, OUTSIDE = range(7)
@@ -50,6 +50,7 @@ class Resolver:
         self.view = view
         self._known: dict[object, Values] = {}
         self._open: set[object] = set()
+        self._partial: dict[object, Values] = {}  # cut short, and kept only while something is open
         self._cuts = self._steps = 0
         self._modules: dict[tuple[str, str], Sequence[Module]] = {}
         self._attached: dict[str, list[Value]] = {}
@@ -69,6 +70,7 @@ class Resolver:
         values = self.evaluate(path, bound)
         if not values:
             return None
+        values = self.view.rules(path).choose(self, path, bound[2], values)
         name, is_shaped, _ = bound[0].rpartition(".")[2].partition(SHAPED)
         if is_shaped and values[0].sort == OUTSIDE and self.view.rules(path).extends_outside(self, name):
             return None
@@ -78,7 +80,7 @@ class Resolver:
     def ancestors(self, path: str, scope: int) -> list[Value]:
         """A class's bases and theirs, as records, in the order in which a member is looked for."""
         self._steps = 0
-        return [each for each in self._lineage(path, scope)[1:] if each.sort == RECORD]
+        return [each for each in self.lineage(path, scope)[1:] if each.sort == RECORD]
 
     def parts(self, record: Value) -> Values:
         """All the bodies of its type, the main one first."""
@@ -94,19 +96,34 @@ class Resolver:
     def evaluate(self, path: str, bound: Bound) -> Values:
         expression, scope, at = bound
         if expression[0] == SHARED:
-            return tuple(each for each in self.named(expression[1:]) if self.definition(each).is_shared)
+            return self._shared(path, expression[1:])
         head, *steps = expression.split(".")
-        values = self._head(path, head, scope, at)
+        values, rules = self._head(path, head, scope, at), self.view.rules(path)
         for before, step in zip((head, *steps), steps, strict=False):
-            if step == "()" and values == _OUTSIDE and before[:1].isupper():
-                values = _FOREIGN_OBJECT
-            elif step == "+":
+            receivers = values
+            if step == "+":
                 values = (Value(ITEMS, path, values),)
-            elif len(values) == 1 and values[0].sort == RECORD:
-                values = self._step(values[0], step)
-            else:
-                values = _merged(self._step(value, step) for value in self.held(values))
+                continue
+            is_made = step == "()" and values == _OUTSIDE and before[:1].isupper()
+            values = _FOREIGN_OBJECT if is_made else self.follow(values, step)
+            if rules.is_typed:
+                values = rules.adjust(self, (path, scope, at, before), receivers, step, values)
         return values
+
+    def follow(self, values: Values, step: str) -> Values:
+        if len(values) == 1 and values[0].sort == RECORD:
+            return self._step(values[0], step)
+        return _merged(self._step(value, step) for value in self.held(values))
+
+    def _shared(self, path: str, name: str) -> Values:
+        """Those of the file's own module, or else all."""
+
+        def gather() -> Values:
+            found = [each for each in self.named(name) if self.definition(each).is_shared]
+            return tuple([each for each in found if unit_of(each.path) == unit] or found)
+
+        unit = unit_of(path)
+        return self._once((SHARED, name, unit, None), gather)
 
     def named(self, name: str, role: Role = Role.DEFINES) -> list[Value]:
         return [
@@ -130,9 +147,10 @@ class Resolver:
         if key in self._known:
             return self._known[key]
         self._steps += 1
-        if key in self._open or len(self._open) > _DEEPEST or self._steps > _MOST_STEPS:
+        is_spent = len(self._open) > _DEEPEST or self._steps > _MOST_STEPS
+        if is_spent or key in self._open or key in self._partial:
             self._cuts += 1
-            return ()
+            return self._partial.get(key, ())
         cuts = self._cuts
         self._open.add(key)
         try:
@@ -141,12 +159,16 @@ class Resolver:
             self._open.discard(key)
         if cuts == self._cuts:
             self._known[key] = values
+        elif self._open:  # or else each path through modules that open each other would be walked
+            self._partial[key] = values
+        else:
+            self._partial.clear()
         return values
 
     def _all(self, path: str, bounds: Iterable[Bound]) -> Values:
-        return _merged(self._bound(path, bound) for bound in bounds)
+        return _merged(self.bound(path, bound) for bound in bounds)
 
-    def _bound(self, path: str, bound: Bound) -> Values:
+    def bound(self, path: str, bound: Bound) -> Values:
         expression, scope, at = bound
         # Just before the binding counts, so that `x = x.next()` means the x before.
         return self._once((path, bound), lambda: self.evaluate(path, (expression, scope, max(at - 1, 0))))
@@ -170,34 +192,36 @@ class Resolver:
     def _look_up(self, path: str, step: str, start: int, at: int) -> Values:
         scopes = self.view.facts(path).scopes
         name, is_shaped, _ = step.partition(SHAPED)
-        number = start
+        number, rules = start, self.view.rules(path)
         while number >= 0:
             scope = scopes[number]
-            if scope.has_members and self.view.rules(path).implicit_self:
+            if scope.has_members and rules.implicit_self:
                 if (found := self._member(Value(RECORD, path, number), step)) and found[0].sort != OUTSIDE:
                     return found
             elif number == start or not scope.has_members:
                 bounds = scope.names.get(name, ())
                 if bounds and is_shaped:  # overloads count wherever in the scope they stand
+                    if number and rules.is_typed:  # a variable hides no function
+                        bounds = [each for each in bounds if each[0][1:].isdigit()]
                     if found := self._fitting(path, self._each(path, bounds), step):
                         return found
                     bounds = ()
-                if bounds and (number != start or not at):
+                if bounds and ((number != start and not rules.is_typed) or not at):
                     return self._all(path, bounds[-_MOST_VALUES:])
                 if earlier := bisect_right(bounds, at, key=offset_of):
                     return self._latest(path, bounds[max(earlier - _MOST_VALUES, 0) : earlier])
-                if bounds and number and not scope.has_members:  # in a loop, or hoisted
+                if bounds and number and not (scope.has_members or rules.is_typed):  # in a loop, or hoisted
                     return self._all(path, bounds[:_MOST_VALUES])
                 if scope.opens and (found := self._opened(path, scope.opens, step)):
                     return found
             number = scope.parent
-        for module in self.view.rules(path).surroundings(path):
+        for module in rules.surroundings(path):
             if found := self._member(Value(MODULE, path, module), step):
                 return found
         return self._all(path, scopes[0].names.get(step, ())[:1]) or _OUTSIDE
 
     def _each(self, path: str, bounds: Iterable[Bound]) -> list[Value]:
-        return [value for bound in bounds for value in self._bound(path, bound)]
+        return [value for bound in bounds for value in self.bound(path, bound)]
 
     def _fitting(self, path: str, values: list[Value], step: str) -> Values:
         """Without the definitions that the step's shape rules out."""
@@ -217,7 +241,7 @@ class Resolver:
 
     def _opened(self, path: str, opens: Iterable[Bound], name: str) -> Values:
         for bound in opens:
-            for value in self.held(self._bound(path, bound)):
+            for value in self.held(self.bound(path, bound)):
                 if (found := self._member(value, name)) and found[0].sort != OUTSIDE:
                     return found
         return ()
@@ -232,7 +256,7 @@ class Resolver:
             return what if sort == ITEMS else self._own(value, step) if sort == RECORD else ()
         if step == "*":
             return _merged(self._instance(each) for each in self._whole((value,)))
-        if step == "()" or (step[:1] == "(" and step[1:].isdecimal()):
+        if step == "()" or (step[:1] == "(" and step[1:].removeprefix("-").isdecimal()):
             return (
                 what if sort == GIVES else _merged(self._call(each, step) for each in self._whole((value,)))
             )
@@ -285,7 +309,7 @@ class Resolver:
             return _FOREIGN_MEMBER
         if (scope := self.definition(value).body if sort == DEFINED else what) < 0:
             return ()
-        lineage = self._lineage(path, scope)[sort == BASES :]
+        lineage = self.lineage(path, scope)[sort == BASES :]
         for each in lineage:
             if each.sort == RECORD and (found := self._own(each, name)):
                 return found
@@ -317,7 +341,7 @@ class Resolver:
         definition = self.definition(member)
         if not definition.attached_to:
             return ()
-        return self._bound(member.path, (f"{definition.attached_to}.*", definition.scope, 0))
+        return self.bound(member.path, (f"{definition.attached_to}.*", definition.scope, 0))
 
     def _exported(self, value: Value, step: str) -> Values:
         module, rules = value.what, self.view.rules(value.path)
@@ -339,7 +363,7 @@ class Resolver:
                 return found
         return ()
 
-    def _lineage(self, path: str, scope: int) -> Values:
+    def lineage(self, path: str, scope: int) -> Values:
         own = Value(RECORD, path, scope)
         bases = [(file, self.view.facts(file).scopes[number].bases) for _, file, number in self.parts(own)]
         if not any(bounds for _, bounds in bases):
@@ -349,7 +373,7 @@ class Resolver:
             found = [own]
             for value in (each for part in bases for each in self._whole(self.held(self._all(*part)))):
                 [base] = self._instance(value)
-                found += self._lineage(base.path, base.what) if base.sort == RECORD else [base]
+                found += self.lineage(base.path, base.what) if base.sort == RECORD else [base]
             # A base that several share comes after all of them.
             return tuple(dict.fromkeys(reversed(found)))[::-1]
 

@@ -1,13 +1,15 @@
 """How a family of languages finds its imports. The rest of resolving is shared, in `resolve.py`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from remit.brain.facts import Definition
-    from remit.brain.resolve import Resolver
+    from remit.brain.resolve import Resolver, Values
     from remit.brain.view import View
 
+Site = tuple[str, int, int, str]  # of a step: its path, scope and offset, and the step before
 Place = tuple[str, int]  # a path and one of its scopes
 
 
@@ -24,6 +26,7 @@ class Rules:
     implicit_self = False  # whether a method sees its class's members without a receiver
     implicit_interfaces = False  # whether having an interface's methods is enough to implement it
     attaches_within_folder = False  # whether a member that is written outside its type is in the same folder
+    is_typed = False  # whether `adjust` has a say, and a variable counts only from its declaration on
     constructors: frozenset[str] = frozenset()  # methods that run when their class is called
     call_method = ""  # the method that runs when an instance is called
     item_methods: frozenset[str] = frozenset()  # of a built-in collection: they give one item
@@ -59,9 +62,30 @@ class Rules:
         """The modules whose names a file sees without an import, such as its own package."""
         return ()
 
+    def adjust(
+        self, resolver: "Resolver", site: Site, receivers: "Values", step: str, found: "Values"
+    ) -> "Values":
+        """What a step gives in the end, when it has `found` that on the `receivers`."""
+        return found
+
+    def choose(self, resolver: "Resolver", path: str, at: int, values: "Values") -> "Values":
+        """Of what the reference at an offset may name, what its arguments' types leave."""
+        return values
+
+    def spellings(self, name: str) -> Sequence[str]:
+        """What else the family's code may call a member, with no alias declared."""
+        return ()
+
     def is_implicit(self, name: str) -> bool:
         """Whether a method runs without being named, so that a change to it reaches its class's users."""
         return name in self.constructors
+
+
+def unit_of(path: str) -> str:
+    """The folder of the Gradle module or the Dart package that a source file lies in, by convention."""
+    parts = path.split("/")[:-1]
+    roots = ("lib", "test", "integration_test") if path.endswith(".dart") else ("src",)
+    return "/".join(takewhile(lambda part: part not in roots, parts))
 
 
 def upwards(folder: str) -> Iterator[str]:

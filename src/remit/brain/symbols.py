@@ -42,7 +42,10 @@ def lineage(edges: Edges, value: Value) -> list[str]:
 
 
 def qualified_name(edges: Edges, value: Value) -> str:
-    return value.path if value.what == FILE else ".".join(lineage(edges, value))
+    if value.what == FILE:
+        return value.path
+    definition = edges.resolver.definition(value)
+    return definition.name if definition.is_shared else ".".join(lineage(edges, value))
 
 
 def symbol(edges: Edges, value: Value, edge: Edge | None = None, depth: int = 0) -> Symbol:

@@ -54,13 +54,21 @@ def index(rebuild: bool, repo: Path, as_json: bool) -> None:
 
 
 @brain.command()
-@click.argument("name")
+@click.argument("name", default="")
+@click.option("--kind", metavar="KIND", help="List all of a kind, such as route, test_tag or activity.")
 @repo_option
 @json_option
-def find(name: str, repo: Path, as_json: bool) -> None:
+def find(name: str, kind: str | None, repo: Path, as_json: bool) -> None:
     """Where NAME is defined. NAME may be Class.method, path:name, or a part of a name."""
+    if not (name or kind):
+        raise UsageError("Nothing to find.", "Give a NAME, or --kind.")
     with _open(repo) as graph:
-        _show(graph.find(name), as_json, f"Nothing called {name} is defined here.")
+        try:
+            found = graph.of_kind(kind, name) if kind else graph.find(name)
+            nothing = f"{f'No {kind}' if kind else 'Nothing'} called {name} is defined here."
+        except Missing as error:
+            found, nothing = [], str(error)
+    _show(found, as_json, nothing)
 
 
 @brain.command()
