@@ -151,3 +151,10 @@ def yarn(world, site):
     manifest = {"workspaces": ["packages/*"], "dependencies": {"tiny": "1"}}
     more = {".yarnrc": f'registry "{site.url}"\ndisable-self-update-check true\n'}
     return _node(world, site, manifest, more, "yarn install", "yarn.lock", "yarn add -W extra")
+
+
+def poetry(world, site):
+    files = python_files(site)
+    files["pyproject.toml"] += f'[[tool.poetry.source]]\nname = "own"\nurl = "{site.url}/simple/"\n'
+    world.commit(lock(world, files, "poetry lock", "poetry.lock", POETRY_KEYRING_ENABLED="false"))
+    return _python("poetry add extra", "pyproject.toml", ('["tiny"]', '["tiny", "extra"]'), "poetry.lock")

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 
 import pytest
 
@@ -151,3 +152,24 @@ def test_a_build_that_fetches_gets_the_proxy_with_remembered_hosts_and_else_says
     remember(machine, site)
     ended = drive(machine, site, [run(build)], "--verify", "true")
     assert "[exit" not in ended.server.tool_results()[0] and site.connections and not ended.questions
+
+
+def test_pnpm_adds_to_a_node_modules_from_the_checkout(machine, site):
+    project = projects.pnpm(machine, site)
+    subprocess.run(["pnpm", "install"], cwd=machine.repo, env=machine.env, check=True, capture_output=True)
+    remember(machine, site)
+    before = machine.fingerprint()
+    ended = drive(machine, site, [run(project.add), project.mend(with_extra=True)], *project.verify)
+
+    assert (ended.verdict, ended.categories) == ("passed", ["destructive"]), ended.server.tool_results()
+    assert machine.fingerprint() == before
+
+
+def test_poetry(machine, site):
+    project = projects.poetry(machine, site)
+    ended = drive(machine, site, [project.edit_manifest(), project.mend(with_extra=True)], *project.verify)
+    assert (ended.verdict, ended.categories) == ("passed", ["network", "destructive"])
+    assert b"extra" in machine.on_branch(ended.job, project.lock)
+
+    ended = drive(machine, site, [run(project.add), project.mend(with_extra=True)], *project.verify)
+    assert (ended.verdict, ended.categories) == ("passed", ["destructive"]), ended.server.tool_results()

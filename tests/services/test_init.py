@@ -91,3 +91,24 @@ def test_settings_are_read_as_they_were_written(seed):
     lines = [f"{draw.choice(['', 'export '])}{name}={dotenv.quoted(each)}" for name, each in values.items()]
 
     assert dotenv.settings(draw.choice(["\n", "\r\n", " # note\n"]).join(lines)) == values
+
+
+@pytest.mark.parametrize(
+    ("committed", "own"),
+    [
+        ({".env.example": "".join(f"APP{n}_DB_NAME=db{n}\n" for n in range(20)) + "X=postgres://db/a\n"}, ""),
+        ({".env.example": f"BANNER={'long ' * 2000}end\n"}, ""),
+        ({".env.example": f"{'N' * 200}=1\nA=\0\n"}, ""),
+        ({".remit/.env.example": "A=1\n"}, ""),
+        ({".env.example": "A=1\n", ".env .example": "A=2\n"}, ""),
+        ({"README": ""}, "DB_PASSWORD=postgres\nDATABASE_URL=postgres://shop:postgres@db/shop\nKEY=dummy\n"),
+        ({".env.example": "SECRET_KEY=change-me-in-production\n"}, "SECRET_KEY=change-me-in-production\n"),
+    ],
+    ids=["databases", "long value", "odd name", "in .remit", "stray space", "usual password", "copied"],
+)
+def test_whatever_it_proposes_can_be_accepted(world, committed, own):
+    world.commit(committed)
+    world.write({".env": own} if own else {})
+    for command in (["init"], ["trust", "--yes"]):
+        done = world.remit(*command)
+        assert done.returncode == 0, done.stderr

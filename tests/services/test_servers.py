@@ -83,6 +83,11 @@ def test_servers_have_what_the_project_names_and_outlast_a_commands_timeout(mach
     steps(machine, sql("select 1"))
     assert len(actions(machine, "service")) == len(started) + 2  # initdb ran once
 
+    [template] = machine.remit_home.glob("cache/postgres/*.tgz")
+    assert machine.remit("gc", "--dry-run").returncode == 0 and template.exists()
+    assert machine.remit("gc").returncode == 0 and not template.exists()
+    assert steps(machine, sql("select 1"))[0].strip() == "1"
+
 
 @linux_only
 @needs_postgres

@@ -11,7 +11,8 @@ from remit.core.interrupts import interruptible
 from remit.core.verdict import Category, Decision
 from remit.effects.locks import FileLock
 from remit.gate import trust
-from remit.gate.record import Record
+from remit.gate.gate import Gate
+from remit.gate.waiting import require_foreground
 
 
 class Forwarded(NamedTuple):
@@ -20,19 +21,21 @@ class Forwarded(NamedTuple):
 
 
 @contextmanager
-def lend(record: Record, ports: tuple[int, ...]) -> Iterator[Forwarded]:
+def lend(gate: Gate, ports: tuple[int, ...]) -> Iterator[Forwarded]:
     """Waits until no other job has any of them."""
     with ExitStack() as stack:
         for port in sorted(ports):  # in one order, so that no two wait for each other
-            stack.enter_context(_lent(record, port))
+            stack.enter_context(_lent(gate, port))
         yield Forwarded(ports, threading.Lock())
 
 
 @contextmanager
-def _lent(record: Record, port: int) -> Iterator[None]:
+def _lent(gate: Gate, port: int) -> Iterator[None]:
+    record = gate.record
     (folder := state_dir() / "ports").mkdir(exist_ok=True)
     with closing(FileLock(folder / str(port))) as lock:
         if not lock.acquire(wait=False):
+            require_foreground(gate.standing)
             record.notice(f"Waiting for port {port}, which another job or a chat has.")
             with interruptible():
                 lock.acquire()

@@ -14,7 +14,7 @@ from remit.workspace.needs import USUAL_PORTS, Kind, Service, Template
 Place = tuple[str | int, ...]
 
 _MAX_ENTRIES, _MAX_SERVICES, _MAX_VALUE_CHARS = 500, 16, 8192
-_MAX_DATABASES = 16  # their files must fit in one message from the sandbox
+MAX_DATABASES = 16  # their files must fit in one message from the sandbox
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,127}")
 _NAME = re.compile(r"\w[\w.-]*")
 _LONGEST_SQL_NAME = 63  # bytes
@@ -28,7 +28,7 @@ _SANDBOXS_OWN = re.compile(
 
 
 def is_settable(name: str) -> bool:
-    return bool(_VARIABLE.fullmatch(name)) and not _SANDBOXS_OWN.fullmatch(name)
+    return not _SANDBOXS_OWN.fullmatch(name)
 
 
 def require_printable(file: JsonFile, place: Place, entry: str) -> None:
@@ -99,8 +99,8 @@ def _service(file: JsonFile, name: str, service: Service) -> Service:
         hint = 'remit itself starts "postgres" and "redis", by that name or as `kind`.'
         raise mistake(file, place, "needs a `command` and a `port`.", hint)
     databases = (service.database,) if isinstance(service.database, str) else service.database
-    if len(databases) > _MAX_DATABASES:
-        raise mistake(file, (*place, "database"), f"has more than {_MAX_DATABASES} entries.")
+    if len(databases) > MAX_DATABASES:
+        raise mistake(file, (*place, "database"), f"has more than {MAX_DATABASES} entries.")
     for key, names in (("user", (service.user,) if service.user else ()), ("database", databases)):
         if names and kind != "postgres":
             raise mistake(file, (*place, key), "is only for PostgreSQL.", "Remove it from this file.")

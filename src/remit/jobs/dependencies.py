@@ -12,6 +12,7 @@ from remit.effects import files
 from remit.effects.git import GitError
 from remit.effects.sandbox.plan import Tier
 from remit.gate.installs import Setup
+from remit.gate.waiting import require_foreground
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.order import Order
 from remit.workspace.dependencies import cache, ecosystems, keys
@@ -113,6 +114,7 @@ class Dependencies:
             return entry
         if not recipe.is_configured and not self._is_needed(recipe, key, None):
             return None
+        require_foreground(self._gate.standing)
         with cache.alone(key):
             return cache.find(key, fits, self._stack) or self._install(recipe, key, None)
 
@@ -210,8 +212,11 @@ class Dependencies:
         # Without a quick test, a trial for each commit would run a JVM's tests twice.
         code = (work or self._first.base.tree) if ecosystem.probe or not ecosystem.variable else ""
         enough = cache.note(f"{keys.short_digest(facts, order.checks, code)}.fine")
+        if complete.exists() or enough.exists():
+            return False
+        require_foreground(self._gate.standing)
         with cache.alone(complete.stem):
-            if complete.exists() or enough.exists():
+            if complete.exists() or enough.exists():  # another job has tried meanwhile
                 return False
             packages = packages_declared(recipe, self._first.base, self._manifests, changes)
             if not packages:

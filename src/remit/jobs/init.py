@@ -5,14 +5,14 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from remit.core.errors import RemitError
 from remit.effects import files
 from remit.effects.local_folder import GITIGNORE
 from remit.gate.acts import record_act
-from remit.jobs import repo_config
-from remit.jobs.config import load_config
+from remit.jobs import config_entries, repo_config
+from remit.jobs.config import Config, load_config
 from remit.jobs.json_file import JsonFile
 from remit.jobs.proposals import Proposals
 from remit.jobs.request import CONFIG, split_command
@@ -72,11 +72,11 @@ def propose(ledger: Ledger, repository: Repository) -> dict[str, dict[str, objec
     load_config(repository.root)  # one with a mistake is not rewritten
     if not repository.has_commit or path.is_symlink():
         return {}
-    content = JsonFile(path).content
+    content = (file := JsonFile(path)).content
     added = {
-        key: each
+        key: valid
         for key, each in Proposals(repository.commit("HEAD")).entries().items()
-        if key not in content
+        if key not in content and (valid := _valid(file, key, each))
     }
     if added:
         arguments = {"workspace": str(repository.root), "keys": list(added)}
@@ -89,6 +89,17 @@ def propose(ledger: Ledger, repository: Repository) -> dict[str, dict[str, objec
         finally:
             ledger.append("outcome", {"status": status, "touched": [CONFIG]}, ref=action)
     return added
+
+
+def _valid(file: JsonFile, key: str, proposed: dict[str, object]) -> dict[str, object]:
+    """By the config's own rules, since a single entry that breaks one would stop every job."""
+    check = getattr(config_entries, "variables" if key == "env" else key)
+    kept: dict[str, object] = {}
+    for name, value in proposed.items():
+        with suppress(RemitError):
+            check(file, getattr(convert({key: kept | {name: value}}, Config), key))
+            kept[name] = value
+    return kept
 
 
 def look(ledger: Ledger, repository: Repository) -> Found | None:

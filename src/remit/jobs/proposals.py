@@ -10,7 +10,7 @@ import msgspec
 
 from remit.effects.git import SECRET_PATHSPECS, ignored
 from remit.jobs import dotenv
-from remit.jobs.config_entries import is_settable
+from remit.jobs.config_entries import MAX_DATABASES
 from remit.jobs.dotenv import DUMMY
 from remit.jobs.stand_ins import TEMPLATE_MARK, scanner_for
 from remit.secrets.files import is_secret_path
@@ -97,6 +97,7 @@ class Proposals:
         )
         user = next((each for each in reversed(users) if each != "postgres"), "")
         databases = tuple(each for each in dict.fromkeys(reversed(names)) if each != "postgres")
+        databases = databases[:MAX_DATABASES]
         port = next((int(each) for each in ports if each.isdecimal() and 1024 <= int(each) < 1 << 16), None)
         return Service(
             user=user,
@@ -135,7 +136,7 @@ class Proposals:
         return {
             name: value
             for name, value in list(env.items())[:_MAX_VARIABLES]
-            if is_settable(name) and (name not in provided or ("+" in value and _kind_of(value)))
+            if name not in provided or ("+" in value and _kind_of(value))
         }
 
     def _stand_ins(self) -> Iterator[tuple[str, object]]:

@@ -1,5 +1,6 @@
 """Give every tree of a job or a chat what the project needs, as far as the user has agreed."""
 
+import copy
 from contextlib import ExitStack
 
 from msgspec.structs import replace
@@ -27,7 +28,10 @@ def provide(stack: ExitStack, sources: Sources, needs: Needs, gate: Gate, grante
         supplied = stand_ins.contents(sources.snapshot.base, needs, gate.record.redactor.scanner)
         for content in supplied.values():
             gate.record.redactor.spans(content)  # a few lines of a key are known only by the whole of it
-        sources = sources._replace(supplied=supplied)
+        # As with a carried file, a chat then lays none of the user's over it.
+        carried = copy.copy(sources.carried)
+        carried.paths = {*carried.paths, *supplied}
+        sources = sources._replace(supplied=supplied, carried=carried)
     for kind in filter(None, {each.kind for each in needs.services.values()}):
         from remit.workspace.services import programs
 
@@ -35,5 +39,5 @@ def provide(stack: ExitStack, sources: Sources, needs: Needs, gate: Gate, grante
     if ports:
         from remit.gate.forwarding import lend
 
-        sources = sources._replace(forwarded=stack.enter_context(lend(gate.record, ports)))
+        sources = sources._replace(forwarded=stack.enter_context(lend(gate, ports)))
     return sources

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from remit.core.errors import RemitError
+from remit.core.paths import folders_above
 from remit.effects import files
 from remit.effects.git import Git, GitError, nul_separated
 from remit.effects.user_git import UserGit
 from remit.jobs.attention import named
-from remit.workspace.repository import folders_above
 
 _UNDER_WAY = {
     "MERGE_HEAD": "merge",

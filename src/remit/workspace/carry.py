@@ -6,11 +6,11 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from remit.core.paths import folders_above
 from remit.effects import files
 from remit.secrets.files import is_secret_name
 from remit.secrets.scanner import Scanner
 from remit.workspace import kinds
-from remit.workspace.repository import folders_above
 from remit.workspace.survey import Survey
 
 # A mount point can't be removed, which `make clean` and its kin do. So a small build folder is copied.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from remit.core.errors import RemitError
-from remit.core.paths import folders_above as folders_above
+from remit.core.paths import folders_above
 from remit.effects.git import Git, GitError
 from remit.secrets.files import SECRET_GLOBS, is_secret_path
 

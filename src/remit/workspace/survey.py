@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from remit.core.paths import folders_above
 from remit.effects.git import ignored
 from remit.secrets import known
 from remit.secrets.files import is_secret_path
 from remit.workspace import kinds
-from remit.workspace.repository import Commit, folders_above
+from remit.workspace.repository import Commit
 
 _MAX_SECRET_FILE_BYTES = 1 << 20
 _MAX_ENTRIES_A_FOLDER = 5000  # an ignored folder with more holds data, not generated code

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from remit.core.effects import Effect, Outcome, RunCommand
 from remit.gate.installs import Setup
 from remit.policy.arguments import program_name
-from remit.workspace.dependencies import ecosystems
+from remit.workspace.dependencies import ecosystems, pnpm_store
 from remit.workspace.dependencies.recipes import GRADLE_SCRIPT
 from remit.workspace.tree import Tree
 
@@ -61,6 +61,8 @@ class Fetching:
         if program_name(argv[0]) != "npm":  # which warns of a setting that it doesn't know
             store = f"{tree.root}/{_DOWNLOADS}/pnpm"
             env |= {"npm_config_store_dir": store, "pnpm_config_store_dir": store}
+            if any(each.program == "pnpm" for each in ecosystems.commands_in(argv)):
+                pnpm_store.adopt(tree, store)
         if "HTTPS_PROXY" not in env:
             return replace(command, env=tuple(env.items()))
         if tree.tier != "namespaces":  # where the user's caches are read-only, not copy-on-write

@@ -156,7 +156,8 @@ class Installer:
         mend = (
             f"`remit follow {job} TEXT` has the model mend it" if setup.changes else "Mend that, or `setup`"
         )
-        hint = f"{mend}. `remit unblock {job}` tries again."
+        again = "The next turn" if self._gate.standing.is_chat else f"`remit unblock {job}`"
+        hint = f"{mend}. {again} tries again."
         return Blocked("setup", f"`{setup.arguments()['commands']}` failed: {why}", hint)
 
     def _take_locks(self, tree: Tree, store: Store, entry: Entry, work: str) -> str:

@@ -1,4 +1,4 @@
-"""Which cached installs can go. Any can be made again, though only with a network."""
+"""Which cached installs and PostgreSQL clusters can go. Any can be made again, an install only online."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from remit.effects.locks import FileLock
 from remit.workspace.dependencies import cache
+from remit.workspace.services.postgres import templates_folder
 
 MAX_DAYS, MAX_BYTES = 30, 10 << 30
 _DAY_SECONDS = 86400
@@ -53,6 +54,16 @@ def spare(unfinished_jobs: Collection[str], *, thorough: bool) -> Iterator[Spare
     ]
     if notes:
         yield Spare("notes on old installs", f"unused for {MAX_DAYS} days", tuple(notes))
+    yield from _clusters(now, thorough=thorough)
+
+
+def _clusters(now: float, *, thorough: bool) -> Iterator[Spare]:
+    """Each use truncates its lock, and so dates it. That file stays, since a job may be waiting for it."""
+    for used, file in _dated(templates_folder().glob("*.lock")):
+        with closing(FileLock(file)) as lock:
+            if (thorough or now - used > MAX_DAYS * _DAY_SECONDS) and lock.acquire(wait=False):
+                with_drafts = tuple(file.parent.glob(f"*{file.stem}.tgz*"))
+                yield Spare("an empty PostgreSQL cluster", "a cache", with_drafts)
 
 
 def _dated(paths: Iterator[Path]) -> Iterator[tuple[float, Path]]:

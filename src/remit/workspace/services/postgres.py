@@ -53,7 +53,11 @@ def template(program: str, service: Service) -> Path:
     """Where the files of a new cluster are kept, since initdb takes a second or more."""
     facts = os.stat(program)
     key = repr((program, facts.st_mtime_ns, facts.st_size, statements(service), _MAKE))
-    return cache_dir() / "postgres" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.tgz"
+    return templates_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.tgz"
+
+
+def templates_folder() -> Path:
+    return cache_dir() / "postgres"
 
 
 def make_command(program: str, folder: str) -> tuple[str, ...]:
