@@ -64,6 +64,14 @@ def test_a_name_is_understood_as_a_model_may_write_it(world):
     assert in_words == "shop/cart.py\n 5-6 method Cart.total(self)"
 
 
+def test_a_member_called_key_is_not_taken_for_a_secret_file(world):
+    world.commit({"a.py": "class Entry:\n    def key(self): pass\n\n\nEntry().key()\n"})
+
+    (result,) = world.job([graph("impact", "Entry.key"), DONE], "--read-only").results
+
+    assert "5 top level calls Entry.key" in result
+
+
 def test_a_wrong_question_says_what_would_do(world):
     world.commit(SHOP)
     script = [graph("callers", "tota"), graph("callers"), graph("where", "x"), graph("outline", "../x.py")]

@@ -89,7 +89,8 @@ class GraphTool(Extension):
         path = "."
         if question.ask in ("outline", "impact"):
             about = "." if about == tree.root else posixpath.normpath(about)
-            path = about.partition(":")[0] or "."
+            first = about.partition(":")[0]
+            path = first if "/" in first or language_of(first) else "."  # `Entry.key` is no secret file
         outcome = gate.perform(AskGraph(question.ask, about, path), self)
         return Quoted(outcome.text or "[empty]", [Source("graph", path) for path in self._named])
 
