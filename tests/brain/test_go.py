@@ -6,12 +6,15 @@ SHOP = {
         package orders
         type Base struct{}
         func (Base) ID() int { return 1 }
-        type Order struct { *Base; Items []Item }
+        type Order struct { *Base; Items []Item; Item *Item }
         type Item struct{}
         type Batch []*Order
         type Payer interface { Pay() }
         type Auditor interface { Pay(); Audit() }
         func Load() (*Order, Item, error) { return nil, Item{}, nil }
+        type State int
+        const ( Open State = iota; Paid )
+        func (State) ID() {}
         func Map[T any](x T) {}
     """,
     "orders/pay.go": "package orders\nfunc (o *Order) Pay() {}\nfunc (Item) Pay() {}",
@@ -32,6 +35,7 @@ def test_packages_receivers_and_embedding(tmp_path):
             order, item, _ := orders.Load() // -> orders/order.go:Load
             order.Pay() // -> orders/pay.go:Order.Pay
             item.Pay() // -> Item.Pay
+            order.Item.Pay() // -> Item.Pay
             order.ID() // -> Base.ID
             batch[0].Pay() // -> orders/pay.go:Order.Pay
             o.Load() // -> other/order.go:Load
@@ -48,7 +52,8 @@ def test_packages_receivers_and_embedding(tmp_path):
             helper() // -> helper
             helper := func() {}
             helper() // ->
-            lib.Things[0].ID() // -> Base.ID?
+            orders.Paid.ID() // -> State.ID
+            lib.Things[0].ID() // -> Base.ID? State.ID?
         }
     """
     check_calls(tmp_path, SHOP | {"main.go": main, "help.go": "package main\nfunc helper() {}"})

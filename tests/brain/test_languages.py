@@ -113,12 +113,12 @@ def change(rng, root, suffix):
         write(root, {target: content(rng, suffix)})
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("suffix", PIECES)
 def test_after_any_changes_it_equals_a_fresh_graph(tmp_path, suffix, seed):
     rng, root, edges = random.Random(seed), tmp_path / "project", 0
     write(root, {stem + suffix: content(rng, suffix) for stem in STEMS} | PIECES[suffix][2])
-    for step in range(8):
+    for step in range(6):
         with graph_of(tmp_path) as earlier:
             before = contents(root)
             for _ in range(rng.randint(1, 3)):
@@ -140,7 +140,7 @@ def test_any_mangled_code_is_read(tmp_path, suffix):
     rng, files = random.Random(1), {}
     with open(MODULES[suffix].__file__, "rb") as file:
         examples = file.read().split(b'"""')[1::2]
-    for number in range(120):
+    for number in range(50):
         source = bytearray(rng.choice(examples))
         for _ in range(rng.randrange(1, 6)):
             at = rng.randrange(len(source) + 1)

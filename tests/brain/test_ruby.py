@@ -27,6 +27,10 @@ SHOP = {
               Shop.log # -> Shop.log
             end
             alias store save
+            Line = Struct.new(:cost) do
+              def total = refund # -> Shop.Order.refund?
+            end
+            def sum = Line.new.total # -> Shop.Order.Line Shop.Order.Line.total
           end
         end
     """,
@@ -67,6 +71,7 @@ def test_rails(tmp_path):
               end
             end
         """,
+        "spec/story_spec.rb": "create(:story).tidy # -> Story.tidy",
         "app/admin/tool.rb": "class Admin::Tool\ndef run\nStory.find(1).tidy # -> Story.tidy\nend\nend",
     }
     check_calls(tmp_path, files)

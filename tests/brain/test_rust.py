@@ -95,3 +95,12 @@ def test_a_change_reaches_tests_in_the_same_file_and_users_of_what_runs_unnamed(
     with graph_of(tmp_path, {"src/lib.rs": source}) as graph:
         reached = graph.impact({"src/lib.rs": [(3, 3)]}).reached
         assert names(each for each in reached if each.is_test) == ["tests.takes"]
+
+
+def test_modules_that_all_open_each_other(tmp_path):
+    modules = [f"m{number}" for number in range(12)]
+    opens = "".join(f"pub use crate::{each}::*; " for each in modules)
+    files = {f"{each}.rs": f"{opens}pub fn in_{each}() {{}}" for each in modules}
+    files["m0.rs"] += "\nuse crate::end::*; fn run() { last() } // -> end.last"
+    files["lib.rs"] = "".join(f"mod {each}; " for each in modules) + "pub mod end { pub fn last() {} }"
+    check_calls(tmp_path, files)

@@ -80,6 +80,8 @@ class CSharpExpressions(BlockReader):
         """A value's type, as far as it tells overloads apart."""
         if value.endswith(".+"):
             return ARRAY
+        if value[0] == "%" and value[1:].isdigit():
+            return LAMBDA
         return found[1] if (found := _INSTANCE(value)) else ANY
 
     # Statements

@@ -176,7 +176,7 @@ def _beats(ours: list[str], theirs: list[str], arguments: list[str]) -> bool:
     for position, argument in enumerate(arguments):
         our, their = (each[min(position, len(each) - 1)].rstrip(OPTIONAL) for each in (ours, theirs))
         is_spread = their.endswith(REST) and (len(arguments) != len(theirs) or argument not in (ANY, ARRAY))
-        if our != their and not (our == argument not in (ANY, ARRAY) or (our == ANY and is_spread)):
+        if our != their and not (our == argument not in (ANY, ARRAY, LAMBDA) or (our == ANY and is_spread)):
             return False
         is_better |= our != their
     return is_better

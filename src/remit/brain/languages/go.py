@@ -1,5 +1,7 @@
 """Go. No function takes an untyped callback, so a function's `takes` lists its several results instead."""
 
+from collections.abc import Sequence
+
 from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, SHAPED, UNKNOWN
@@ -111,7 +113,7 @@ class GoReader(BlockReader):
             return FOREIGN
         if name == "any":
             return UNKNOWN
-        value = self._name(name)
+        value = self.locals.get(name) or (f"{name}~T" if name else UNKNOWN)
         return step(self.use(value, node), "*")
 
     def _name(self, name: str) -> str:
@@ -145,7 +147,7 @@ class GoReader(BlockReader):
             mark, number = self.mark(), self.define(name, "method", node)
             host, _, generic = self.text(receivers[0].child_by_field_name("type")).partition("[")
             host = host.strip("*() \t")
-            self.definitions[number].attached_to = host + SHAPED if host.isidentifier() else UNKNOWN
+            self.definitions[number].attached_to = f"{host}~T" if host.isidentifier() else UNKNOWN
             for parameter in generic.rstrip("])").split(",") if generic else ():
                 self.declare(parameter.strip(), UNKNOWN)
             self._function(node, number)
@@ -190,18 +192,28 @@ class GoReader(BlockReader):
 
     # Bindings
 
-    def on_var_spec(self, node: Node) -> None:
+    def on_const_declaration(self, node: Node) -> None:
+        values: list[str] = []
+        for each in parts(node):
+            values = self._spec(each, values)
+
+    def _spec(self, node: Node, earlier: Sequence[str] = ()) -> list[str]:
+        """A constant without a value repeats the `earlier` one."""
         names = [name for name in node.children_by_field_name("name") if name.is_named]
         values = self._values(node.child_by_field_name("value"), len(names))
         if shape := node.child_by_field_name("type"):
             values = [self.visit(shape)] * len(names)
+        elif earlier and not node.child_by_field_name("value"):
+            values = list(earlier)
         for name, value in zip(names, values, strict=False):
             if self.scope != self.facts.exports:
                 self.declare(self.text(name), value)
             elif self.text(name) != "_":
                 self.member(name, "constant" if node.type == "const_spec" else "variable", node, value)
+        return values
 
-    on_const_spec = on_var_spec
+    def on_var_spec(self, node: Node) -> None:
+        self._spec(node)
 
     def on_short_var_declaration(self, node: Node) -> None:
         names = parts(node.child_by_field_name("left"))

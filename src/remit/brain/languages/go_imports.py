@@ -6,6 +6,7 @@ from functools import cached_property
 from posixpath import basename, commonprefix, dirname, join
 
 from remit.brain.entries import Role
+from remit.brain.facts import Definition
 from remit.brain.languages.reader import Reader
 from remit.brain.rules import Module, Place, Rules
 
@@ -50,6 +51,10 @@ class GoRules(Rules):
         for path in self.view.files_with(Role.DEFINES, name):
             if dirname(path) == folder and path.endswith(".go") and self._package(path) == package:
                 yield path, self.view.facts(path).exports
+
+    def overloads(self, definitions: list[Definition], shape: str) -> list[Definition]:
+        """A type's shape is `T`, so that it is not taken for a field of its name."""
+        return [each for each in definitions if not shape or each.kind not in ("field", "method")]
 
     def is_implicit(self, name: str) -> bool:
         return name in ("String", "Error", "ServeHTTP") or name.startswith(("Marshal", "Unmarshal"))

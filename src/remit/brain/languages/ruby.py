@@ -5,6 +5,7 @@ import re
 from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, SHAPED, SUPER, UNKNOWN, Definition
+from remit.brain.languages import ruby_rails as rails
 from remit.brain.languages.block_reader import BlockReader, item, items, reach
 from remit.brain.languages.namespaces import NAMESPACES
 from remit.brain.languages.reader import step
@@ -32,10 +33,8 @@ _VISITS = frozenset(
     }
 )
 _SAME = frozenset({"dup", "clone", "freeze", "tap"})
-_FINDERS = frozenset({"find", "find_by", "find_by!", "create", "create!", "first", "last", "instance"})
+_MAKERS = frozenset({("Struct", "new"), ("Class", "new"), ("Module", "new"), ("Data", "define")})
 _ATTRIBUTES = frozenset({"attr_reader", "attr_writer", "attr_accessor"})
-_ASSOCIATIONS = frozenset({"belongs_to", "has_one", "has_many"})
-_CALLBACK = re.compile(r"(?:before|after|around)_\w+|validate|helper_method").fullmatch
 _TESTS = frozenset({"describe", "context", "feature", "it", "specify", "scenario", "test", "should"})
 
 
@@ -78,6 +77,21 @@ class RubyReader(BlockReader):
         self.restore(mark)
 
     on_module = on_class
+
+    def _made_class(self, node: Node, name: Node | None = None) -> str:
+        """For `Struct.new` and its like. Empty for any other node."""
+        receiver, method = (node.child_by_field_name(field) for field in ("receiver", "method"))
+        if not (
+            receiver and receiver.type == "constant" and (self.text(receiver), self.text(method)) in _MAKERS
+        ):
+            return ""
+        number = self.member(name, "class", node) if name else self.define(receiver, "class", node)
+        self.definitions[number].accepts = f"{self.path}:{number}"  # nothing reopens it
+        parents = [each for each in parts(node.child_by_field_name("arguments")) if each.type in _CONSTANTS]
+        mark = self.enter_type(number, [(self._constant(each), each) for each in parents[:1]])
+        self._within(node.child_by_field_name("block") or receiver, ON_CLASS, ON_INSTANCE)
+        self.restore(mark)
+        return f"@{number}"
 
     def on_singleton_class(self, node: Node) -> None:
         self._within(node, ON_CLASS, ON_CLASS)
@@ -193,9 +207,12 @@ class RubyReader(BlockReader):
                 made = self._made(each, node, f"{self.this}.*.@{self.text(each)[1:]}", self._defines)
                 if name != "attr_reader":
                     self.bind(f"{self.text(each)[1:]}=", made)
-        elif name in _ASSOCIATIONS and symbols:
+        elif name in rails.ASSOCIATIONS and symbols:
             self._made(
-                symbols[0], node, _associated(name, self.text(symbols[0])[1:], self.text(node)), ON_INSTANCE
+                symbols[0],
+                node,
+                rails.associated(name, self.text(symbols[0])[1:], self.text(node)),
+                ON_INSTANCE,
             )
         elif name == "scope" and symbols:
             self._made(symbols[0], node, self.this, ON_CLASS)
@@ -204,7 +221,7 @@ class RubyReader(BlockReader):
         elif name == "class_methods" and block:
             self._within(block, ON_CLASS, ON_CLASS)
             return True
-        elif _CALLBACK(name):
+        elif rails.CALLBACK(name):
             for each in symbols:
                 self.call(f"{self.this}.*.{self.text(each)[1:]}~{ON_INSTANCE}", each)
         return False
@@ -223,7 +240,10 @@ class RubyReader(BlockReader):
     # Variables
 
     def on_assignment(self, node: Node) -> str:
-        target, value = node.named_children[0], self.visit(node.child_by_field_name("right"))
+        target, source = node.named_children[0], node.child_by_field_name("right")
+        if source and target.type == "constant" and (made := self._made_class(source, target)):
+            return made
+        value = self.visit(source)
         if node.type == "operator_assignment" and self.text(node.child_by_field_name("operator")) != "||=":
             self.visit(target)
             return UNKNOWN
@@ -312,6 +332,8 @@ class RubyReader(BlockReader):
     def on_call(self, node: Node) -> str:
         method, block = node.child_by_field_name("method"), node.child_by_field_name("block")
         name, arguments = self.text(method), parts(node.child_by_field_name("arguments"))
+        if block and (made := self._made_class(node)):
+            return made
         receiver, shape = self._receiver(node.child_by_field_name("receiver"))
         if block and name in _TESTS and self._has_tests and receiver in ("", "RSpec"):
             self._test(arguments, node, block)
@@ -325,7 +347,11 @@ class RubyReader(BlockReader):
             self._block(block, receiver if receiver and name == "tap" else given)
         if not method or method.type not in ("identifier", "constant"):
             return self.visit(method)
-        return self._send(receiver, shape, name, method)
+        result = self._send(receiver, shape, name, method)
+        if name in rails.FACTORIES and self._has_tests and not receiver and arguments:
+            factory = self.text(arguments[0])
+            return rails.model(factory[1:]) if factory[:1] == ":" and factory[1:].isidentifier() else result
+        return result
 
     def _send(self, receiver: str, shape: str, name: str, node: Node) -> str:
         if not receiver:
@@ -340,7 +366,7 @@ class RubyReader(BlockReader):
         if name == "class" and receiver.endswith(".*"):
             return receiver[:-2]
         result = self.call(reach(receiver, f"{name}~{shape}"), node)
-        if shape == ON_CLASS and name in _FINDERS:
+        if shape == ON_CLASS and name in rails.FINDERS:
             return self.either([result, f"{receiver}.*"], 0)
         return receiver if name in _SAME else result
 
@@ -389,15 +415,3 @@ class RubyReader(BlockReader):
     on_body_statement = BlockReader.declarations
     on_block_body = on_parenthesized_statements = BlockReader.inner
     on_begin = on_argument_list = BlockReader.inner
-
-
-def _associated(macro: str, name: str, text: str) -> str:
-    """The records that a Rails association gives, by its naming rule."""
-    if re.search(r"\b(?:polymorphic|source):", text):
-        return UNKNOWN
-    if named := re.search(r"""class_name(?::| =>) *['"](?:::)?([\w:]+)""", text):
-        model = named[1].replace("::", ".")
-    else:
-        singular = re.sub(r"s$", "", re.sub(r"ies$", "y", name)) if macro == "has_many" else name
-        model = singular.title().replace("_", "")
-    return f"{model}.*" + ".+" * (macro == "has_many") if model else UNKNOWN
