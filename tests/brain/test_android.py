@@ -1,7 +1,7 @@
 import pytest
 
 from remit.brain.entries import syntax_errors
-from tests.brain.projects import graph_of, names
+from tests.brain.projects import graph_of, names, write
 
 MAIN = "app/src/main"
 PROJECT = {
@@ -173,6 +173,25 @@ def test_composables_routes_and_tags(graph):
     assert names(graph.callers("Settings")) == ["go"]
     reached = {each.name for each in graph.impact({f"{MAIN}/java/Main.kt": [(7, 7)]}).reached}
     assert reached == {"orders/{}", "screens", "go", "order:{}", "shown"}
+
+
+def test_a_tag_in_a_constant_is_known_by_its_value_too(tmp_path):
+    files = {
+        "Ui.kt": 'const val LIST_TAG = "list"\nfun show() = Modifier.testTag(LIST_TAG)\n',
+        "test/A.kt": 'fun a() = onNodeWithTag(LIST_TAG)\nfun b() = onNodeWithTag("list")\n',
+    }
+    with graph_of(tmp_path, files) as graph:
+        assert sorted(listed(graph, "test_tag")) == ["LIST_TAG = list", "list"]
+        assert [each.name for each in graph.impact({"Ui.kt": [(2, 2)]}).reached if each.is_test] == ["a", "b"]
+
+
+def test_the_command_lists_a_kind(world):
+    write(world.repo, PROJECT)
+    done = world.remit("brain", "find", "--kind", "application_id")
+    assert done.stdout == "app/build.gradle.kts:4  application_id com.shop.app\n"
+    assert world.remit("brain", "find", "--kind", "route", "sett").stdout.endswith("  route Settings\n")
+    assert "route, test_tag" in world.remit("brain", "find", "--kind", "tag").stderr
+    assert "Give a NAME" in world.remit("brain", "find").stderr
 
 
 def test_entities_and_deep_nesting_get_no_hold(tmp_path):

@@ -118,6 +118,13 @@ def test_an_edit_changes_only_its_own_overload(tmp_path):
         assert names(graph.impact_since({"A.java": (code % "").encode()}).reached) == ["A.a"]
 
 
+def test_a_long_chain_is_followed_to_its_end(tmp_path):
+    chain = ".on()\n" * 500
+    check_calls(
+        tmp_path, {"A.java": f"class A {{ A on() {{}} void end() {{\n on(){chain}.end();  // -> A.end\n}} }}"}
+    )
+
+
 def test_inheritance_and_constructors(tmp_path):
     code = """
         interface Pays { void pay(); }

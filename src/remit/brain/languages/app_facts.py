@@ -36,6 +36,13 @@ def mark(reader: BracesReader, name: str, kind: str, first: Node, last: Node) ->
     definition = reader.definitions[number]
     definition.start, definition.end, definition.scope = first.start_byte, last.end_byte, reader.scope
     definition.last_line = last.end_point[0] + 1
+    literal = reader.strings.get(name.rpartition(".")[2], "") if _CONSTANT(name) else ""
+    if (value := route_label(literal) if kind == "route" else label(literal)) and value != name:
+        # A constant of this file: it is known by its value too. A change that reaches one reaches both.
+        definition.signature = f" = {value}"
+        twin = reader.definitions[reader.share(value, kind, line_of(first))]
+        twin.start, twin.end, twin.scope = first.start_byte, first.start_byte + 1, reader.scope
+        reader.refer(f"@{number}", USES, line_of(first), first.start_byte)
     return number
 
 
@@ -45,7 +52,7 @@ def test_tag(reader: BracesReader, text: str, node: Node) -> None:
         mark(reader, name, "test_tag", node, node)
         if reader.owner >= 0 and not is_test(reader.path):
             reader.facts.references.append(
-                (f"@{reader.owner}", USES, reader.scope, line_of(node), node.start_byte)
+                (f"@{reader.owner}", USES, reader.scope, line_of(node), node.end_byte - 1)
             )
 
 

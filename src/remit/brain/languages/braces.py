@@ -1,6 +1,8 @@
 """What the readers of Java, Kotlin and Dart share: blocks, declared types, classes, calls and lambdas."""
 
+import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -14,6 +16,10 @@ from remit.brain.languages.type_names import read_type
 
 CONSTRUCTOR = "constructor"
 ANY_NUMBER = 255
+_LONGEST_CHAIN = 300  # letters; a builder's chain goes on from there under a short name
+_STRING_CONSTANTS = re.compile(
+    r"""\bconst\s++(?:(?:val|String)\s++)?(\w++)(?:\s*+:\s*+String)?\s*+=\s*+("[^"\n]*+"|'[^'\n]*+')(?!\s*\+)"""
+).findall
 # The standard libraries' methods whose callback gets each item, and those that give what it returns.
 _EACH_ITEM = frozenset(
     {"forEach", "map", "filter", "flatMap", "any", "all", "none", "find", "first", "firstOrNull", "count"}
@@ -69,6 +75,11 @@ class BracesReader(TreeReader):
             if not self.parse(b"\n".join(mended)).has_error:
                 return [(line, "missing ;")]
         return []
+
+    @cached_property
+    def strings(self) -> dict[str, str]:
+        """The literal that this file gives each name."""
+        return dict(_STRING_CONSTANTS(self.source.decode("utf-8", "replace")))
 
     def between(self, first: Node, last: Node) -> str:
         return self.source[first.start_byte : last.end_byte].decode("utf-8", "replace")
@@ -247,12 +258,13 @@ class BracesReader(TreeReader):
         self.facts.arguments[at] = self.scope, tuple(arguments)
         return callee
 
-    def result(self, callee: str, type_arguments: Node | None) -> str:
+    def result(self, callee: str, name: Node, type_arguments: Node | None = None) -> str:
         if type_arguments:
             value = self.typed(self.text(type_arguments)[1:-1], type_arguments)
             if callee.rpartition(".")[2].partition(SHAPED)[0] in _PROVIDERS and value != UNKNOWN:
                 return value
-        return step(callee, "()")
+        value = step(callee, "()")
+        return value if len(value) < _LONGEST_CHAIN else self.outside(value, name.end_byte)
 
     def argument(self, node: Node, callee: str, position: int) -> str:
         """A lambda's parameters get their types from what it is passed to."""

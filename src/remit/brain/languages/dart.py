@@ -153,11 +153,11 @@ class DartReader(DartExpressions):
             self.visit(node)
 
     def _variables(self, node: Node, types: list[Node]) -> None:
-        for each in parts(node):
+        for position, each in enumerate(parts(node)):
             name, *value = parts(each) or [each]
             number = self.declare(name, "field" if self.scope else "variable", each)
             definition = self.definitions[number]
-            if types and each == parts(node)[0]:
+            if types and not position:
                 definition.start = min(definition.start, types[0].start_byte)
             declared, given = self.declared(types), self.run(value)
             self.hold(number, given if declared == UNKNOWN else declared, each.end_byte)

@@ -166,7 +166,7 @@ class DartExpressions(BracesReader):
             else:
                 arguments.append(self.argument(inner[0], callee, position))
         self._route = above
-        return self.result(self.call(callee, name, arguments), generic)
+        return self.result(self.call(callee, name, arguments), name, generic)
 
     def on_const_object_expression(self, node: Node) -> str:
         *before, given = parts(node)

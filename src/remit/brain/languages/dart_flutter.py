@@ -1,5 +1,7 @@
 """The calls by which Flutter and go_router declare and use routes and keys."""
 
+import re
+
 from tree_sitter import Node
 
 from remit.brain.languages import app_facts
@@ -8,6 +10,7 @@ from remit.brain.languages.tree_reader import parts
 
 _APPS = frozenset({"MaterialApp", "CupertinoApp", "WidgetsApp"})
 _KEYS = frozenset({"Key", "ValueKey"})
+_KEY_TEXT = re.compile(r"""['"].*|[\w.]*[kK]ey\w*""").fullmatch  # and not an item's id
 _GOING = frozenset(
     {"go", "push", "pushReplacement", "goNamed", "pushNamed", "pushReplacementNamed", "popAndPushNamed"}
     | {"pushNamedAndRemoveUntil", "restorablePushNamed"}
@@ -43,7 +46,7 @@ def note_call(reader: BracesReader, name: Node, arguments: Node, above: str) -> 
         word == "byValueKey" or b"byKey(" in reader.source[name.start_byte - 16 : name.start_byte]
     ):
         app_facts.finds(reader, reader.text(plain[0]), plain[0])
-    elif plain and word in _KEYS and reader.text(plain[0])[0] in "'\"":
+    elif plain and word in _KEYS and _KEY_TEXT(reader.text(plain[0])):
         app_facts.test_tag(reader, reader.text(plain[0]), plain[0])
     return above
 

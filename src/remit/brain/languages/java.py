@@ -200,19 +200,26 @@ class JavaReader(JvmReader):
         )
 
     def on_method_invocation(self, node: Node) -> str:
+        calls = [node]  # a builder's chain may be hundreds long
+        while (receiver := calls[-1].child_by_field_name("object")) and receiver.type == "method_invocation":
+            calls.append(receiver)
+        value = self._chain(receiver) if receiver else ""
+        for each in reversed(calls):
+            value = self._invoke(each, value)
+        return value
+
+    def _invoke(self, node: Node, receiver: str) -> str:
         field = node.child_by_field_name
         if not ((name := field("name")) and (word := self.text(name))):
             return UNKNOWN
-        receiver = field("object")
-        callee = self.selected(self._chain(receiver), name) if receiver else word
+        callee = self.selected(receiver, name) if receiver else word
         arguments = self._arguments(field("arguments"), callee)
         if callee in self.locals and self.this != UNKNOWN:  # a variable doesn't hide a method
             scope = int(self.this[1:])
             callee = self.outside(self.call(callee, name, arguments, scope), 0, scope)
         else:
             callee = self.call(callee, name, arguments)
-        self.visit(field("type_arguments"))
-        return _RESULTS.get(word) or step(callee, "()")
+        return _RESULTS.get(word) or self.result(callee, name, field("type_arguments"))
 
     def _arguments(self, node: Node | None, callee: str) -> list[str]:
         return [self.argument(each, callee, position) for position, each in enumerate(parts(node))]

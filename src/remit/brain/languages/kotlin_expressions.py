@@ -254,7 +254,7 @@ class KotlinExpressions(JvmReader):
         if word in self._objects:
             self.call(f"{callee}.invoke", name, arguments)
         value = self.result(
-            self.call(callee, name, arguments) if name.type == "identifier" else callee, generic
+            self.call(callee, name, arguments) if name.type == "identifier" else callee, name, generic
         )
         first = arguments[0].rpartition("=")[2] if arguments else UNKNOWN
         if receiver and word in _SAME:

@@ -20,6 +20,7 @@ _SOFT_KEYWORD = (
     rb"|annotation|const|override|public|private|protected|abstract|infix)(?=[.(?\[]|!!| = )"
 )
 _MOST_LINES = 3  # that are given up for the sake of those around them
+_MOST_BYTES = 50_000  # of a file in which that is tried, since parsing errors is slow
 
 
 def best_tree(parse: Callable[[bytes], Node], source: bytes) -> Node:
@@ -28,7 +29,7 @@ def best_tree(parse: Callable[[bytes], Node], source: bytes) -> Node:
     if not (best.has_error or any(each.type == "annotated_expression" for each in best.children)):
         return best
     source = _repaired(source)
-    for _ in range(_MOST_LINES + 1):
+    for _ in range(1 + _MOST_LINES * (len(source) < _MOST_BYTES)):
         errors = _errors(root := parse(source))
         if _size(errors) <= _size(_errors(best)):
             best = root

@@ -33,7 +33,6 @@ LANGUAGES = (
     Language("JavaScript", (".js", ".jsx", ".mjs", ".cjs"), _JS, _NODE, "tree_sitter_javascript:language"),
     Language("TypeScript", (".ts", ".mts", ".cts"), _TS, _NODE, "tree_sitter_typescript:language_typescript"),
     Language("TSX", (".tsx",), _TS, _NODE, "tree_sitter_typescript:language_tsx"),
-    Language("C# project", (".csproj",), "csharp_imports:CSharpProjectReader"),
     Language("Gradle", (".gradle", ".kts"), "gradle:GradleReader", _GRADLE, only=r"\.gradle(?:\.kts)?$"),
     Language("Gradle", (".toml",), "gradle_catalog:CatalogReader", _GRADLE, only=r"\.versions\.toml$"),
     Language("Kotlin", (".kt", ".kts"), "kotlin:KotlinReader", _JVM, "tree_sitter_kotlin:language"),

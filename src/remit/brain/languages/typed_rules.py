@@ -94,7 +94,7 @@ class TypedRules(Rules):
                 for n, (name, mark) in enumerate(zip(names, required, strict=False))
                 if mark == "!" and name not in named
             ]
-            # Kotlin gives a lambda after the brackets to the last parameter, and Java passes a receiver first.
+            # Kotlin gives a trailing lambda to the last parameter, and Java passes a receiver first.
             is_trailing = bool(unnamed and left) and left[-1] == len(required) - 1
             is_enough = all(n < unnamed - is_trailing for n in left[: len(left) - is_trailing])
             return (
