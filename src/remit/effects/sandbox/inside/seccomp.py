@@ -106,7 +106,7 @@ def _network_on_host(landlock_abi: int) -> dict[str, Code]:
     unix = _ALLOW
     if landlock_abi < landlock.ABI_UNIX_SOCKETS:
         unix, cases["socketpair"] = _of_kind(SOCK_STREAM), _of_kind(SOCK_STREAM, SOCK_SEQPACKET)
-    plain = {
+    plain: dict[int, Code] = {
         kind: _argument(2) + _when([0, protocol], _ASK_WARDEN) + _fail(errno.EPROTONOSUPPORT)
         for kind, protocol in ((SOCK_STREAM, IPPROTO_TCP), (SOCK_DGRAM, IPPROTO_UDP))
     }
