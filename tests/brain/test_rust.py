@@ -90,11 +90,12 @@ def test_a_change_reaches_tests_in_the_same_file_and_users_of_what_runs_unnamed(
             // slow
             async fn takes() { take(); }
             #[test] fn other() {}
+            cases!(take());
         }
     """
     with graph_of(tmp_path, {"src/lib.rs": source}) as graph:
         reached = graph.impact({"src/lib.rs": [(3, 3)]}).reached
-        assert names(each for each in reached if each.is_test) == ["tests.takes"]
+        assert names(each for each in reached if each.is_test) == ["tests.takes", "tests"]
 
 
 def test_modules_that_all_open_each_other(tmp_path):

@@ -31,7 +31,9 @@ class RustReader(RustExpressions):
     def on_mod_item(self, node: Node) -> None:
         if not (name := node.child_by_field_name("name")):
             return
-        number, text = self.define(name, "module", node), self.text(name).removeprefix("r#")
+        is_suite = node.child_by_field_name("body") and "#[cfg(test)]" in self._attributes(node)
+        number = self.define(name, "test" if is_suite else "module", node)
+        text = self.text(name).removeprefix("r#")
         self.definitions[number].name = text
         folder = "".join(f"{each}/" for each, _ in self.modules)
         if body := node.child_by_field_name("body"):
