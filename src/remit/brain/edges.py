@@ -214,7 +214,7 @@ class Edges:
         """By their target's name. They are kept, since an alias such as `model` stands for many names."""
         if (path, spelling) not in self._spelled:
             found = self._spelled[path, spelling] = defaultdict(list)
-            for reference in self._sites_in(path).get(spelling, ()):
+            for reference in self._sites_of(path, spelling):
                 expression, kind, _, line, at = reference
                 source, (targets, is_guess) = self.owner(path, at), self._resolved(path, reference)
                 if targets is None and kind == CALLS and "." in expression:
@@ -253,22 +253,31 @@ class Edges:
         targets = (target for bound in bounds for target in self.resolver.targets(path, bound) or ())
         return any(self.resolver.definition(target).name == name for target in targets)
 
-    def _sites_in(self, path: str) -> dict[str, list[Reference]]:
-        """A file's references by name. `a.b.c()` calls c, and uses a and b."""
+    def _sites_of(self, path: str, spelling: str) -> list[Reference]:
+        """Most questions ask a file for one name, so all its references are sorted only for a second."""
+        references = self.view.facts(path).references
         if path not in self._sites:
-            sites = self._sites[path] = defaultdict(list)
-            for reference in self.view.facts(path).references:
-                expression = reference[0]
-                if expression[0] == SHARED:
-                    sites[expression[1:]].append(reference)
-                    continue
-                expression, _, last = expression.rpartition(".")
-                sites[_last_name(last) if is_name(last) else self._spelling(path, last)].append(reference)
-                while expression and expression[-1] not in ")]":
-                    rest, _, last = expression.rpartition(".")
-                    sites[_last_name(last)].append((expression, USES, *reference[2:]))
-                    expression = rest
-        return self._sites[path]
+            self._sites[path] = {}
+            likely = [each for each in references if spelling in each[0] or each[0][0] in "@#"]
+            return self._by_name(path, likely).get(spelling, [])
+        self._sites[path] = self._sites[path] or self._by_name(path, references)
+        return self._sites[path].get(spelling, [])
+
+    def _by_name(self, path: str, references: list[Reference]) -> dict[str, list[Reference]]:
+        """`a.b.c()` calls c, and uses a and b."""
+        sites = defaultdict(list)
+        for reference in references:
+            expression = reference[0]
+            if expression[0] == SHARED:
+                sites[expression[1:]].append(reference)
+                continue
+            expression, _, last = expression.rpartition(".")
+            sites[_last_name(last) if is_name(last) else self._spelling(path, last)].append(reference)
+            while expression and expression[-1] not in ")]":
+                rest, _, last = expression.rpartition(".")
+                sites[_last_name(last)].append((expression, USES, *reference[2:]))
+                expression = rest
+        return sites
 
     def _spelling(self, path: str, last: str) -> str:
         """The name by which the last part of an expression is known, if it has one."""

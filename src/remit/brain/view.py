@@ -18,6 +18,7 @@ class View:
         self._facts = {path: facts for path, facts in changed.items() if facts}
         self._changed = {path: dict(names_in(facts)) for path, facts in self._facts.items()}
         self._rules: dict[str, Rules] = {}
+        self._rules_by_path: dict[str, Rules] = {}
         self.paths = {*self._numbers, *self._changed}
 
     @cached_property
@@ -33,11 +34,13 @@ class View:
 
     def rules(self, path: str) -> Rules:
         """The same object for all files of a family."""
-        language = language_of(path)
-        family = language.rules if language else ""
-        if family not in self._rules:
-            self._rules[family] = rules_of(family)(self)
-        return self._rules[family]
+        if path not in self._rules_by_path:
+            language = language_of(path)
+            family = language.rules if language else ""
+            if family not in self._rules:
+                self._rules[family] = rules_of(family)(self)
+            self._rules_by_path[path] = self._rules[family]
+        return self._rules_by_path[path]
 
     def files_with(self, role: Role, name: str) -> list[str]:
         stored = [self._stored[file] for file in self._store.files_with(role, name) if file in self._stored]

@@ -61,6 +61,7 @@ LANGUAGES = (
     Language("JSON", (".json",), "node_settings:NodeSettingsReader"),
 )
 _BY_FILE = {file: [x for x in LANGUAGES if file in x.files] for each in LANGUAGES for file in each.files}
+_pattern = cache(re.compile)
 ENDINGS = tuple(_BY_FILE)  # a quick first test
 _TEST = (
     r"(?:^|/)(?:tests?|__tests__|specs?|e2e|[\w.]*Tests?|integration_test|src/(?:test|androidTest)[A-Z]\w*)/"
@@ -71,7 +72,7 @@ _TEST = (
 def language_of(path: str) -> Language | None:
     name = path[path.rfind("/") + 1 :]
     for language in _BY_FILE.get(name) or _BY_FILE.get(name[name.rfind(".") :]) or ():
-        if not language.only or re.search(language.only, path):
+        if not language.only or _pattern(language.only).search(path):
             return language
     return None
 
