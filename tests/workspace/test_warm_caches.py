@@ -1,3 +1,5 @@
+import re
+
 from tests.support.model_script import call, say
 
 # A tree whose tests take under a second is not kept.
@@ -35,3 +37,14 @@ def test_another_commit_starts_without_it(make_world):
     printed = job(world, RUN).results[0]
     assert "compiled: 0" in printed and "price: 3" in printed
     assert len(list(world.remit_home.glob("cache/snapshots/*/*/warm-*"))) == 1
+
+
+def test_go_keeps_the_bases_compiled_code_but_none_of_its_test_results(make_world):
+    world = make_world()
+    script = "cd ~/.cache/go-build; cat built testexpire.txt; date +%s%N > built; sleep 1.1\n"
+    world.commit({"go.mod": "module a\n", "check.sh": script})
+    for _ in range(2):
+        steps = [call("run", argv=["sh", "check.sh"]), call("write", path="a.txt", content="x"), say("Done.")]
+        printed = world.job(steps, "--verify", "sh check.sh").results[0]
+    built, expired = map(int, re.findall(r"\d{19}", printed))
+    assert built < expired

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from remit.core import home as remit_home
 from remit.secrets.files import is_secret_name
-from remit.workspace import kinds, tool_settings
+from remit.workspace import hook_cache, kinds, tool_settings
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store", "/snap"),
@@ -48,7 +48,6 @@ _CACHES = (
     *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository", ".m2/wrapper", ".npm/_cacache"),
     *(".gradle/caches", ".gradle/wrapper", ".gradle/jdks", ".pub-cache/hosted", ".pub-cache/hosted-hashes"),
     *(".pub-cache/git", ".cache/node/corepack", ".yarn/berry/cache", ".nuget/packages"),
-    ".cache/pre-commit",
 )
 # Variables that move one of the folders above.
 _MOVED_BY = {
@@ -150,9 +149,12 @@ class HostView:
             "/opt/homebrew",
             *map(os.path.realpath, (*programs, *versions)),
         }
-        settings = tool_settings.harmless(self._in_home(tool_settings.IN_HOME))
+        settings = list(tool_settings.harmless(self._in_home(tool_settings.IN_HOME)))
+        hooks = list(map(str, hook_cache.clones(self.env, checkout).values()))
+        self.hooks_folder = os.path.realpath(hook_cache.folder(self.env)) if hooks else ""
+        settings += [str(hook_cache.folder(self.env) / hook_cache.DATABASE)] if hooks else []
         self.readable = _outermost(self._real([*_SYSTEM, *self._in_home(_TOOLCHAINS), *programs, *settings]))
-        self.caches = _outermost(self._real(list(self._in_home(_CACHES))))
+        self.caches = _outermost(self._real([*self._in_home(_CACHES), *hooks]))
         holes = [*self._private, self.home, *_unreadable_to_others(os.path.realpath("/etc"))]
         holes += [*self._credentials(), *self._unneeded(path, programs)]
         self.hidden = _outermost(

@@ -5,12 +5,11 @@ import io
 import os
 import re
 import shutil
-import sqlite3
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
+from remit.workspace import hook_cache
 from remit.workspace.repository import LINK, SUBMODULE, Commit
 
 _SITES = ("lib/python3*/site-packages", "lib/python3*/dist-packages", "local/lib/python3*/dist-packages")
@@ -58,7 +57,7 @@ class ProjectFiles:
     def has_module(self, name: str) -> bool:
         if any((site / name).is_dir() or (site / f"{name}.py").exists() for site in self._sites):
             return True
-        required = rf"""(?:["']|^\s*){re.escape(name)}(?:["'\[]|\s*(?:[<>=~;]|$))"""
+        required = rf"""(?:["']|^[ \t]*){re.escape(name)}(?:["'\[]|\s*(?:[<>=~;]|$))"""
         return self._has_setup and bool(re.search(required, self._python_manifests, re.M))
 
     def has_installed(self, path: str) -> bool:
@@ -71,23 +70,16 @@ class ProjectFiles:
         return self._has_setup and bool(is_program) and f'"{package}":' in self.read(f"{folder}package.json")
 
     def hook_cache(self, repositories: Iterable[tuple[str, str]]) -> str:
-        folder = Path(self._env["HOME"], self._env.get("PRE_COMMIT_HOME", ".cache/pre-commit"))
-        try:
-            with closing(sqlite3.connect(f"{(folder / 'db.db').as_uri()}?immutable=1", uri=True)) as database:
-                rows = database.execute("SELECT repo, ref, path FROM repos").fetchall()
-        except sqlite3.Error:
-            return ""
-        clones = {(name, revision): Path(path) for name, revision, path in rows}
+        clones = hook_cache.clones(self._env, self._base.repository.root)
         wanted = set(repositories)
         for name, revision in wanted:
-            clone = clones.get((name, revision))
-            if not clone or not clone.is_relative_to(folder) or not clone.is_dir():
+            if not (clone := clones.get((name, revision))):
                 return ""
             # Hooks with dependencies of their own are installed in another clone.
             is_only_read = any(other.startswith(f"{name}:") for other, _ in wanted)
             if not is_only_read and _needs_environment(clone) and not any(clone.glob("*/.install_state_v*")):
                 return ""
-        return str(folder)
+        return str(hook_cache.folder(self._env))
 
     @cached_property
     def _python_manifests(self) -> str:

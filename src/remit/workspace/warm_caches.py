@@ -32,11 +32,19 @@ def of_tree(sources: "Sources") -> list[Path]:
 
 def of_home(sources: "Sources", folder: Path) -> list[tuple[str, list[Path], Path]]:
     """The target, lower layers and upper layer of each overlay, for the tree in `folder`."""
-    if not any(map(sources.snapshot.base.entry, ("go.mod", "go.work"))):
-        return []
-    for layer in (upper := folder / _GO, empty := folder / "empty"):
-        layer.mkdir(exist_ok=True)
-    return [(f"{sources.host.home}/.cache/{_GO}", _existing(_place(sources) / _GO) or [empty], upper)]
+    overlays, empty = [], folder / "empty"
+    if any(map(sources.snapshot.base.entry, ("go.mod", "go.work"))):
+        lower = _existing(_place(sources) / _GO) or [empty]
+        overlays.append((f"{sources.host.home}/.cache/{_GO}", lower, folder / _GO))
+        (folder / _GO).mkdir(exist_ok=True)
+    if (
+        sources.host.hooks_folder
+    ):  # pre-commit leaves its database alone only in a folder that it can't write to
+        overlays.append((sources.host.hooks_folder, [empty], folder / "hooks"))
+        (folder / "hooks").mkdir(mode=0o555, exist_ok=True)
+    if overlays:
+        empty.mkdir(exist_ok=True)
+    return overlays
 
 
 def keep(tree: "Tree") -> None:
@@ -56,6 +64,9 @@ def keep(tree: "Tree") -> None:
         _copy(tree.layout.files, _python_caches(tree), made / "tree")
         if (go := tree.folder / _GO).exists():
             _copy(go, _plain_files(go), made / _GO)
+            # As `go clean -testcache` does. Go would replay a pass, though a subprocess's input changed.
+            (made / _GO).mkdir(exist_ok=True)
+            files.write_whole(made / _GO / "testexpire.txt", b"%d\n" % time.time_ns())
         made.rename(place)
 
 
