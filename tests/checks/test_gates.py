@@ -3,9 +3,10 @@ import shlex
 
 import pytest
 
+from remit.workspace.checks import detect_limits
 from remit.workspace.checks.detect import detect, unavailable
 from remit.workspace.checks.formatters import formatters_for
-from remit.workspace.checks.gates import findings, kind_of
+from remit.workspace.checks.gates import findings, is_part_of, kind_of
 from remit.workspace.checks.packages import scope
 from tests.checks.gated import manifest
 from tests.checks.test_detect import FUNCTION, PYTEST, Files
@@ -96,6 +97,77 @@ def test_what_is_not_installed_is_named():
 def test_kind(command, kind):
     project = Files(scripts(lint="node lint.js", check="eslint . && jest") | {"Makefile": "check:\n\t./a\n"})
     assert kind_of(shlex.split(command), project) == kind
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [("./check", "test"), ("sh check", "test"), ("env A=1 ./check", "test"), ("make check-all", "test"),
+     ("npm run check", "test"), ("npm run lint:check", "lint"), ("mypy check.py", "lint")],
+)  # fmt: skip
+def test_a_check_that_the_user_names_is_a_test_unless_it_only_lints(command, kind):
+    texts = {"check": "#!/bin/sh\nruff check\n./a", "Makefile": "check-all:\n\tmypy .\n\t./a\n"}
+    project = Files(texts | scripts(check="node a.js", lint_check="node a.js"))
+    assert kind_of(shlex.split(command), project, is_given=True) == kind
+
+
+@pytest.mark.parametrize(
+    ("script", "is_included"),
+    [('pnpm run "/^test:.*/"', True), ("eslint . && jest", True), ("jest && npm run test:lint", True),
+     ("run-p test:*", True), ("jest", False), ("eslint src && jest", False), ("eslint . ; jest", False),
+     ("eslint . || true && jest", False), ("eslint . | cat && jest", False), ("cd a && eslint .", False)],
+)  # fmt: skip
+def test_a_gate_is_part_of_a_test_script_that_would_fail_with_it(script, is_included):
+    project = Files(scripts(test=script, test_lint="eslint .", test_spec="jest"))
+    assert is_part_of(("pnpm", "run", "test:lint"), ("pnpm", "test"), project) == is_included
+
+
+@pytest.mark.parametrize(
+    ("script", "is_included"), [("prettier . -l", True), ("prettier .", False), ("prettier -w .", False)]
+)
+def test_only_a_checking_form_stands_for_a_gate(script, is_included):
+    project = Files(scripts(test=f"{script} && jest"))
+    assert is_part_of(("node_modules/.bin/prettier", "--check", "."), ("npm", "test"), project) == is_included
+
+
+def test_an_unknown_step_of_a_split_target_is_named():
+    project = Files({"Makefile": "lint:\n\tpip install a\n\tmkdir -p b\n\tblack .\n\tvulture src\n"})
+    assert detect(project) == [("black", "--check", ".")]
+    assert unavailable(project) == [
+        "`vulture src`, from the Makefile, was not run: remit doesn't know the tool."
+    ]
+
+
+LONG = "a" * 60
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {HOOKS: f"files: (a+)+$\n{RUFF_HOOK}", f"{LONG}.py": ""},
+        {"pyproject.toml": "[tool.black]\nexclude = '(a+)+$'"},
+        scripts(lint='pnpm run "/(a+)+$/"', **{f"{LONG}b": "a"}),
+        {"Makefile": "lint: lint-0\n" + "".join(f"lint-{n}: lint-{n + 1}\n" for n in range(1900))},
+    ],
+)
+def test_what_would_never_end_is_refused(monkeypatch, texts):
+    monkeypatch.setattr(detect_limits, "SECONDS", 1)
+    with pytest.raises(detect_limits.TooIntricate):
+        formatters_for(Files(texts, ["pre-commit"]), [f"{LONG}.py"])
+
+
+def test_a_glob_with_many_wildcards_ends():
+    members = {f"{LONG}{end}/package.json": manifest(scripts={"lint": "xo"}) for end in "bc"}
+    assert detect(Files(members | {"package.json": manifest(workspaces=["*a" * 20 + "b"])}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["- " * 100_000, f"a: &a {'x' * 200_000}\nb: [{'*a,' * 20_000}]", "a: ["],
+    ids=["deep", "vast", "cut"],
+)
+def test_yaml_that_cannot_be_read_is_named(text):
+    project = Files({".gitlab-ci.yml": text})
+    assert unavailable(project) == [".gitlab-ci.yml can't be read as YAML, so its checks were not run."]
 
 
 OLD = "a.py:1:1: F401 unused\n"

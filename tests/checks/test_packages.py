@@ -126,6 +126,12 @@ def test_a_change_runs_its_package_and_those_that_use_it(tmp_path, case):
         (node(devDependencies={"core": "*"}), "p/core/a.js"),
         (node() | {"p/lone/tsconfig.json": '{"extends": "../core/base.json"}'}, "p/core/base.json"),
         (node() | {"p/lone/package.json": manifest("lone")}, "p/lone/a.js"),
+        (node() | {"p/lone/a.ts": "import { a } from 'core/a'"}, "p/core/a.js"),
+        (node() | {"p/lone/test/a.js": "require('../../core/a.js')"}, "p/core/a.js"),
+        (
+            uv() | {"p/core/src/heart/a.py": "", "p/lone/a.py": "from heart.a import b"},
+            "p/core/src/heart/a.py",
+        ),
         (uv(), "uv.lock"),
         (uv() | {"p/lone/tests/test_lone.py": ""}, "p/lone/a.py"),
         (cargo(), "rust-toolchain.toml"),
@@ -148,3 +154,15 @@ def test_modern_yarn_is_narrowed_by_name():
     project = Files(node(packageManager="yarn@4.0.0") | {".yarnrc.yml": ""})
     [check] = scope(project, detect(project), ["p/mid/a.js"]).checks
     assert shlex.join(check) == "yarn workspaces foreach --all --include=app --include=mid run test"
+
+
+def test_a_deleted_go_package_is_not_named():
+    project, gone = Files(go()), ["p/lone/a.go", "p/lone/a_test.go"]
+    assert scope(project, detect(project), gone, gone).checks == [("go", "test", "./...")]
+
+
+def test_a_gradle_dependent_without_tests_is_still_built():
+    files = gradle()
+    files["p/app/src/main/java/A.java"] = files.pop("p/app/src/test/java/ATest.java")
+    [check] = scope(project := Files(files), detect(project), ["p/core/src/main/java/A.java"]).checks
+    assert ":p:app:test" in check and ":p:lone:test" not in check

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from remit.jobs.attention import about_changes
 from remit.workspace.checks.weakened import FileChange, is_test_path, weakened
 
 PYTHON = """\
@@ -215,3 +216,12 @@ def test_test_paths():
     ]
     others = ["src/latest.py", "contest/a.py", "attest.go", "docs/testing.md", "src/Manifest.java"]
     assert [path for path in tests + others if is_test_path(path)] == tests
+
+
+@pytest.mark.parametrize(
+    ("added", "is_silent"), [("#[test]\nfn b() {\n    a();\n}\n", True), ("fn b() {}\n", False)]
+)
+def test_a_test_inside_a_rust_source_file_counts_as_added(added, is_silent):
+    old = "#[test]\nfn a() {}\n"
+    notes = list(about_changes([FileChange("src/lib.rs", old.encode(), (old + added).encode())], []))
+    assert notes == ([] if is_silent else ["No test was added or changed."])

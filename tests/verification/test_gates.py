@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.checks.projects import need
 from tests.support.model_server import call
 from tests.support.projects import CALC, FIX_HALF, UNITTEST
 from tests.verification.support import DONE, runs, section, told
@@ -156,3 +157,30 @@ def test_declared_gates_run_unasked_and_one_that_cannot_is_named(world):
     assert any(command.startswith("ruff check") for _, command in runs(world))
     assert job["warnings"] == ["gates_not_run"]
     assert "pylint" in section(job, "Look closely")
+
+
+@pytest.mark.parametrize(("old_test", "lint_runs"), [("", 0), ("test('old', () => { throw 1 })", 2)])
+def test_a_gate_inside_the_test_script_runs_alone_only_if_that_failed(world, old_test, lint_runs):
+    need("npm")
+    package = {"scripts": {"test": "node --test && ruff check .", "lint": "ruff check ."}}
+    tests = f"const test = require('node:test')\ntest('a', () => {{}})\n{old_test}"
+    world.commit({"package.json": json.dumps(package), "a.test.js": tests})
+    job = world.job([call("write", path="b.js", content="1\n"), DONE], *ONCE)
+
+    assert job["verification"] == ("no_new_failures" if old_test else "passed")
+    assert [command for _, command in runs(world)].count("ruff check --no-fix .") == lint_runs
+
+
+def test_a_detected_tool_that_breaks_down_as_on_the_base_is_named_and_fails_no_job(world):
+    world.commit(CALC | {"mypy.ini": "[mypy]\n", "a/run.py": "", "b/run.py": ""})
+    job = world.job([FIX_HALF, DONE], *ONCE)
+
+    assert (job["verification"], job["warnings"]) == ("no_new_failures", ["gates_not_run"])
+    assert "checked nothing" in section(job, "Look closely")
+
+
+def test_a_detected_tool_that_the_change_breaks_fails_it(world):
+    world.commit(CALC | {"ruff.toml": "line-length = 90\n"})
+    job = world.job([FIX_HALF, call("write", path="ruff.toml", content="no-such-key = 1\n"), DONE], *ONCE)
+
+    assert job["verification"] == "failed"

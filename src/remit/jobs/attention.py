@@ -7,6 +7,7 @@ from remit.core.paths import named
 from remit.policy import sensitive_files
 from remit.workspace.capture import Captured
 from remit.workspace.checks.results import SuiteResult
+from remit.workspace.checks.testcode import cases
 from remit.workspace.checks.weakened import FileChange, is_test_path
 
 __all__ = ["about_capture", "about_changes", "about_tests", "named"]
@@ -26,8 +27,17 @@ def about_changes(changes: Sequence[FileChange], links: Sequence[str]) -> Iterat
     groups["Has binary content"] = [each.path for each in changes if each.new and b"\0" in each.new[:8000]]
     groups["Adds or changes a link"] = list(links)
     yield from (f"{what}: {named(paths)}." for what, paths in groups.items() if paths)
-    if changes and not any(is_test_path(each.path) for each in changes):
+    if changes and not any(map(_changes_a_test, changes)):
         yield "No test was added or changed."
+
+
+def _changes_a_test(change: FileChange) -> bool:
+    """Rust keeps its unit tests beside the code."""
+    if not change.path.endswith(".rs") or is_test_path(change.path):
+        return is_test_path(change.path)
+    texts = ((content or b"").decode("utf-8-sig", errors="replace") for content in (change.old, change.new))
+    old, new = ({(case.name, case.body) for case in cases(change.path, text)} for text in texts)
+    return bool(new - old)
 
 
 def about_tests(before: Sequence[SuiteResult], tier: str) -> Iterator[str]:

@@ -42,9 +42,9 @@ def try_tests(ledger: Ledger, root: Path, seconds: int) -> list[Run]:
         places, standing = Places(folder / "trees", folder / "git"), Standing(dry_run=True)
         bench = Workbench(stack, record, site, order, terms, load_settings(), places, site.base.oid, standing)
         sources = bench.sources_for(None)
-        is_lint = Project(site.base, sources.host.env, order).is_lint
+        project = Project(site.base, sources.host.env, order)
         stages = Stages(
-            bench.gate, bench.store, bench.trees, seconds, is_lint, in_sequence=not order.checks_were_found
+            bench.gate, bench.store, bench.trees, seconds, project, in_sequence=not order.checks_were_found
         )
         stack.enter_context(closing(stages))
         probe = Tree.in_best_tier(bench.trees / "tier", sources.without_services())

@@ -8,6 +8,7 @@ from remit.core.errors import Missing, ToolError
 from remit.jobs.verification import git_trees
 from remit.jobs.verification.stage import Stages
 from remit.jobs.verification.verdict import Argv, Formatted
+from remit.workspace.checks.detect_limits import TooIntricate
 from remit.workspace.layouts import Sources
 from remit.workspace.store import Change
 
@@ -28,7 +29,11 @@ def formatted(
     """It runs in a tree of its own, from which only the changed files are taken."""
     store, sources = stages.store, sources.without_services()
     changes = {each.path: each for each in store.changes(tree) if each.new and each.mode in _FILE_MODES}
-    if not changes or not (commands := commands_for(list(changes))):
+    try:
+        commands = commands_for(list(changes)) if changes else ()
+    except TooIntricate as error:
+        return Formatted(tree, faults=(error.message,))
+    if not commands:
         return Formatted(tree)
     rewrites, faults = _run(stages, sources, tree, commands)
     rewrites = [each for each in rewrites if each.path in changes and each.new and each.mode in _FILE_MODES]

@@ -40,6 +40,8 @@ def _of_lint(before: Run, after: Run) -> Judgement:
     was, now, code = Counter(before.findings), Counter(after.findings), after.result.exit_code
     if code == 0:
         return Judgement("passed", "The check passed.")
+    if after.breakdown and (after.breakdown, code) == (before.breakdown, before.result.exit_code):
+        return Judgement("no_new_failures", "It breaks down in the same words on the base.")
     if after.was_stopped or after.result.stopped or not now or (code or 0) >= _CRASHED:
         return judge(before.result, after.result)
     new, old = tuple((now - was).elements()), tuple((now & was).elements())

@@ -1,6 +1,5 @@
 """What the project's own files say about its checks. Reading them runs nothing."""
 
-import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -8,14 +7,15 @@ from remit.jobs.order import Order
 from remit.jobs.verification.verdict import Argv
 from remit.workspace import kinds
 from remit.workspace.checks.detect import unavailable
+from remit.workspace.checks.detect_shell import call_of
+from remit.workspace.checks.detect_tools import use_of
 from remit.workspace.checks.formatters import formatters_for
-from remit.workspace.checks.gates import kind_of
+from remit.workspace.checks.gates import is_part_of, kind_of
 from remit.workspace.checks.packages import Scope, scope
 from remit.workspace.project import ProjectFiles
 from remit.workspace.repository import Commit
 
 _SAMPLED_FOLDERS = 8
-_OWN_CHECK = re.compile(r".*/check(?:\.\w+)?|check\.\w+")
 
 
 class Project:
@@ -25,16 +25,19 @@ class Project:
         self.whole = Scope(list(order.checks))
 
     def is_lint(self, argv: Argv) -> bool:
-        """A script named `check` that the user gave is there to run the tests, whatever else it does."""
-        if not self._order.checks_were_found and any(map(_OWN_CHECK.fullmatch, argv[:2])):
-            return False
-        return kind_of(argv, self._files) == "lint"
+        return kind_of(argv, self._files, is_given=not self._order.checks_were_found) == "lint"
 
-    def scope(self, changed: Sequence[str]) -> Scope:
+    def is_part_of(self, gate: Argv, suite: Argv) -> bool:
+        return self._order.checks_were_found and self.is_lint(gate) and is_part_of(gate, suite, self._files)
+
+    def is_found_tool(self, argv: Argv) -> bool:
+        return self._order.checks_were_found and bool(use_of(call_of(argv).words))
+
+    def scope(self, changed: Sequence[str], deleted: Sequence[str] = ()) -> Scope:
         """The user's own commands run as they were given."""
         if not (self._order.checks and self._order.checks_were_found):
             return self.whole
-        return scope(self._files, self._order.checks, changed)
+        return scope(self._files, self._order.checks, changed, deleted)
 
     def can_be_narrowed(self) -> bool:
         """Whether the commands depend on the change, as tried with a source file from several folders."""

@@ -1,10 +1,11 @@
 """Pristine trees, and the commands that run in them through the gate."""
 
 import hashlib
+import re
 import threading
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from remit.core.errors import Failed, ToolError
 from remit.effects.sandbox.plan import Tier
 from remit.gate.gate import Gate
 from remit.jobs.verification import git_trees
+from remit.jobs.verification.project import Project
 from remit.jobs.verification.verdict import Argv, Run
 from remit.workspace import warm_caches
 from remit.workspace.capture import capture
@@ -50,13 +52,13 @@ class Stages:
         store: Store,
         folder: Path,
         timeout: int,
-        is_lint: Callable[[Argv], bool],
+        project: Project,
         *,
         in_sequence: bool,
     ) -> None:
         """With `in_sequence`, a command may need what an earlier one has built."""
         self.in_sequence = in_sequence
-        self.gate, self.store, self.timeout, self.is_lint = gate, store, timeout, is_lint
+        self.gate, self.store, self.timeout, self.project = gate, store, timeout, project
         self.tier: Tier = "namespaces"
         self.closed = threading.Event()
         self._folder = folder
@@ -145,7 +147,8 @@ class Stage:
             for argv, run in done if self._stages.in_sequence else ():
                 if not (run.result.runners or (run.is_lint and run.rewrites) or argv in self._has_run):
                     self._run(Command(argv))
-            done.append((command.argv, run := self._run(command)))
+            run = self._implied(command.argv, done[len(earlier) :]) or self._run(command)
+            done.append((command.argv, run))
             if run.is_lint and run.rewrites:  # the next command must see the files that are handed off
                 self.discard()
         return [run for _, run in done[len(earlier) :]]
@@ -186,6 +189,15 @@ class Stage:
             self._laid_out = self._stages.start(name, self._sources, None if self._is_snapshot else self.tree)
         return self._laid_out
 
+    def _implied(self, gate: Argv, done: Sequence[tuple[Argv, Run]]) -> Run | None:
+        """A test script may include a gate. After a failure, though, it may not have got that far."""
+        clean = (
+            argv for argv, run in done if run.result.exit_code == 0 and not (run.is_lint or run.rewrites)
+        )
+        if any(self._stages.project.is_part_of(gate, argv) for argv in clean):
+            return Run(results.SuiteResult(0), "", True, gate, is_lint=True)
+        return None
+
     def _commit(self) -> None:
         """A gate that asks git for the files, or for a diff, must find the change committed, as in CI."""
         self._is_committed, paths = True, sorted(self._changed)
@@ -197,7 +209,7 @@ class Stage:
             self.perform(_CommitInTree(argv, timeout=self._stages.timeout))
 
     def _run(self, command: Command) -> Run:
-        tree, is_lint = self._place(), self._stages.is_lint(command.argv)
+        tree, is_lint = self._place(), self._stages.project.is_lint(command.argv)
         instrumented = results.instrument(command.argv, tree.temp, command.pytest_options)
         effect = RunCheck(
             instrumented.argv,
@@ -230,6 +242,14 @@ class Stage:
             rewrites=self._checksums(self.rewritten(outcome.touched)),
             was_stopped=bool(outcome.stopped_by) or code is None or code < 0,
         )
+        if (
+            is_lint
+            and code
+            and not (run.findings or run.was_stopped)
+            and self._stages.project.is_found_tool(run.argv)
+        ):
+            words = re.sub(r"\d+", "", text.replace(f"{tree.root}/", ""))
+            run = replace(run, breakdown=zlib.crc32(ascii(words).encode()))
         run = self._diagnosed(run, tree)
         if len(text) > _KEPT_OUTPUT_CHARS:
             run = replace(

@@ -25,6 +25,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     obstacles: tuple[Obstacle, ...] = ()
     obstructed: tuple[str, ...] = ()  # the failed tests whose own output shows an obstacle
     was_stopped: bool = False  # by a limit or a signal
+    breakdown: int = 0  # a checksum of what a detected tool printed, if it failed with no finding
     cached_at: float = 0.0  # when it ran, if that was for another job
 
     @property
@@ -77,6 +78,10 @@ class Check(Struct, frozen=True):
     @property
     def noun(self) -> str:
         return "findings" if self.after.is_lint else "failures"
+
+    @property
+    def is_broken_gate(self) -> bool:
+        return not self.has_failed and bool(self.after.breakdown)
 
     @property
     def has_failed(self) -> bool:

@@ -1,5 +1,6 @@
 """One verification: format, try the known failures, run everything, rerun what is new, try the new tests."""
 
+import shlex
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from msgspec.structs import replace
@@ -33,7 +34,7 @@ class Verifier:
             store,
             bench.trees,
             timeout,
-            self._project.is_lint,
+            self._project,
             in_sequence=not order.checks_were_found,
         )
         self._begun: Future[Base] | None = None
@@ -77,13 +78,21 @@ class Verifier:
             return verified
         changes = git_trees.between(self._stages.store, self._commit.tree, tree)
         branch = Branch(self._stages, base, tree, sources, changes)
-        scope = project.scope([each.path for each in changes])
+        scope = project.scope(
+            [each.path for each in changes], [each.path for each in changes if not each.new]
+        )
         commands = [argv for argv in scope.checks if argv]
         checks = branch.failing_again(commands, failures) or branch.whole(commands)
         if scope.skipped and any(map(_found_no_tests, checks)):
             scope, checks = project.whole, branch.whole(project.whole.checks)
         if not any(check.has_failed for check in checks):
             checks = branch.with_proof(checks)
+        broken = (
+            f"`{shlex.join(each.argv)}` checked nothing: it breaks down in the same words on the base."
+            for each in checks
+            if each.is_broken_gate
+        )
+        verified = replace(verified, gates_left_out=(*verified.gates_left_out, *broken))
         return replace(verified, checks=checks, covered=scope.covered, skipped=scope.skipped)
 
 

@@ -1,5 +1,6 @@
 """Find a project's tests and gates by reading its files. Nothing is run."""
 
+import re
 import shlex
 
 from remit.workspace.checks.detect_ci import workflow_files
@@ -34,7 +35,13 @@ def detect(project: Project) -> list[Command]:
 
 def unavailable(project: Project) -> list[str]:
     """A sentence for each declared check that `detect` leaves out."""
-    return [_sentence(gate) for gate in declared_gates(_opened(project)) if gate.obstacle]
+    tree = _opened(project)
+    unread = [
+        f"{path} can't be read as YAML, so its checks were not run."
+        for path in (*workflow_files(tree), ".gitlab-ci.yml", CONFIG)
+        if re.search(r"^[^#\s]", tree.text(path), re.M) and not tree.yaml(path)
+    ]
+    return [*unread, *(_sentence(gate) for gate in declared_gates(tree) if gate.obstacle)]
 
 
 def _opened(project: Project) -> Tree:

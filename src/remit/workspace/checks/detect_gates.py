@@ -28,7 +28,7 @@ from remit.workspace.checks.detect_tools import (
     usual,
 )
 from remit.workspace.checks.detect_tree import Command, Tree, in_folder, is_aside
-from remit.workspace.checks.gates_names import is_check_name, is_inert, is_other_work, runs_tests
+from remit.workspace.checks.gates_names import is_check_name, is_chore, is_inert, is_other_work, runs_tests
 from remit.workspace.checks.packages_members import matching, node_members
 
 _USUAL_NAME = re.compile(
@@ -191,6 +191,7 @@ def _of_call(
     if key in seen or len(seen) > MOST_TASKS or re.search(r"^/|^\.\.|\$", call.folder) or not call.words:
         return
     seen.add(key)
+    tree.require_time()
     if call.folder and (is_aside(call.folder) or not tree.at(call.folder).paths):
         return
     if use := use_of(call.words):
@@ -212,14 +213,19 @@ def _of_call(
             yield gate
         else:
             for step in task.steps:
-                if step.fetches and is_check_name(task.name) and _is_unknown(tree, step):
-                    yield Gate(in_folder(step.folder, step.words), (), "its launcher may need the network")
+                if (is_check_name(task.name) if task.name else in_check) and _is_unknown(tree, step):
+                    why = (
+                        "its launcher may need the network" if step.fetches else "remit doesn't know the tool"
+                    )
+                    yield Gate(in_folder(step.folder, step.words), (), why)
                 yield from _of_call(tree, step, seen, in_check or is_check_name(task.name))
 
 
 def _is_unknown(tree: Tree, call: Call) -> bool:
-    is_known = is_inert(call) or use_of(call.words) or runs_tests(call) or tasks_of(tree, call)
-    return not is_known and call.words[0] not in ("pre-commit", "prek")
+    is_known = (
+        is_inert(call) or is_chore(call) or use_of(call.words) or runs_tests(call) or tasks_of(tree, call)
+    )
+    return not is_known and call.words[0] not in ("pre-commit", "prek", "./gradlew", "gradle")
 
 
 def _of_whole_task(tree: Tree, task: Task) -> Gate | None:
@@ -328,7 +334,9 @@ def _of_hooks(tree: Tree, hooks: list[detect_hooks.Hook], run_hooks: Command) ->
 
 def _gradle_plugin_tasks(tree: Tree) -> list[str]:
     text = re.sub(r"(?m)//.*|^.*\bapply[ (]false.*", "", tree.text(*_GRADLE_SCRIPTS))
-    applied = " ".join(re.findall(r"(?m)^\s*(?:plugins *\{ *)?(?:id|alias|apply)\b.*|^\s*\w+\s*$", text))
+    applied = " ".join(
+        re.findall(r"(?m)^[ \t]*(?:plugins *\{ *)?(?:id|alias|apply)\b.*|^[ \t]*\w+\s*$", text)
+    )
     return [task for task, (plugin, _) in GRADLE_TASKS.items() if re.search(rf"\b{plugin}\b", applied)]
 
 

@@ -1,10 +1,10 @@
 """A project's pre-commit hooks: run by pre-commit where its cache has them, else by the installed tools."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from posixpath import dirname
 from typing import Any, NamedTuple
 
+from remit.workspace.checks.detect_limits import matched
 from remit.workspace.checks.detect_shell import Call, calls
 from remit.workspace.checks.detect_tools import use_of
 from remit.workspace.checks.detect_tree import Command, Tree, is_foreign, items, strings, table
@@ -69,18 +69,17 @@ class Hook(NamedTuple):
     def tool(self) -> str:
         return use.name if (call := self.call) and (use := use_of(call.words)) else ""
 
-    def selector(self) -> Callable[[str], bool]:
-        try:
-            pairs = [(re.compile(wanted), re.compile(refused)) for wanted, refused in self.patterns]
-        except re.error:
-            return lambda path: False
+    def selected(self, paths: Sequence[str]) -> set[str]:
         kinds = {*strings(self.settings.get("types_or")), *strings(self.settings.get("types"))}
         named = [_SUFFIXES.get(kind, (f".{kind}",)) for kind in kinds - {"file", "text"}]
         suffixes = tuple(suffix for each in named for suffix in each) or ("",)
-        return lambda path: (
-            path.endswith(suffixes)
-            and all(wanted.search(path) and not refused.search(path) for wanted, refused in pairs)
-        )
+        chosen = {path for path in paths if path.endswith(suffixes)}
+        try:
+            for wanted, refused in self.patterns:
+                chosen = matched(wanted, list(chosen)) - matched(refused, list(chosen))
+        except ValueError:
+            return set()
+        return chosen
 
 
 def hooks(tree: Tree) -> list[Hook]:
@@ -137,7 +136,8 @@ def without_pre_commit(tree: Tree, hook: Hook) -> Call | None:
         return call
     suffixes = {"eslint": _SCRIPTS, "gofmt": (".go",), "codespell": ("",)}.get(use.name)
     suffixes = suffixes or (_PYTHON if use.tool.runtime == "python" else ("",))
-    places = _places([path for path in tree.paths if path.endswith(suffixes)], hook.selector())
+    paths = [path for path in tree.paths if path.endswith(suffixes)]
+    places = _places(paths, hook.selected(paths))
     if not places or len(places) > _MOST_PATHS:
         return None
     extra = {"ruff": ("--force-exclude",), "pylint": ("--recursive=y",), "prettier": ("--ignore-unknown",)}
@@ -145,9 +145,8 @@ def without_pre_commit(tree: Tree, hook: Hook) -> Call | None:
     return call._replace(words=(*call.words, *(flag for flag in flags if flag not in call.words), *places))
 
 
-def _places(paths: list[str], selects: Callable[[str], bool]) -> list[str]:
+def _places(paths: list[str], chosen: set[str]) -> list[str]:
     """The fewest folders and files that hold the selected paths and no other."""
-    chosen = set(filter(selects, paths))
     mixed = set()
     for path in set(paths) - chosen:
         while path and (path := dirname(path)) not in mixed:

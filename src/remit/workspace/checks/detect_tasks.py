@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import pairwise
 from posixpath import basename, splitext
 from typing import NamedTuple
 
+from remit.workspace.checks.detect_limits import matched
 from remit.workspace.checks.detect_shell import Call, call_of, calls, joined, substituted
 from remit.workspace.checks.detect_tree import Command, Tree, items, strings, table
 from remit.workspace.checks.packages_members import node_manager, node_members
@@ -74,6 +77,25 @@ def leaves(tree: Tree, steps: list[Call]) -> Iterator[Call]:
             yield call
 
 
+def sure_leaves(tree: Tree, call: Call) -> set[Call]:
+    """The programs that must all have succeeded if this call of a package script did."""
+    seen: set[tuple[str, Command]] = set()
+    found, pending = set(), [call]
+    while pending and len(seen) < MOST_TASKS:
+        step = pending.pop()
+        if (key := (step.folder, step.words)) in seen or not step.words:
+            continue
+        seen.add(key)
+        if not (tasks := tasks_of(tree, step)):
+            found.add(step)
+        elif step.words[0] in (*_MANAGERS, "run-s", "run-p", "npm-run-all"):
+            for task in tasks:
+                script = scripts(tree.at(task.folder)).get(task.name, "")
+                if not task.fans_out and not re.search(r"[;|&!\n]|\bexit\b", script.replace("&&", "")):
+                    pending += task.steps
+    return found
+
+
 def scripts(tree: Tree) -> dict[str, str]:
     found = table(tree.json("package.json"), "scripts")
     return {name: text for name, text in found.items() if isinstance(text, str)}
@@ -114,7 +136,15 @@ def _lone_script(tree: Tree, name: str) -> str:
 
 def rules(tree: Tree, program: str) -> dict[str, tuple[str, str]]:
     """Each target of make or just, with its prerequisites and its recipe."""
-    text = tree.text(*(MAKEFILES if program == "make" else JUSTFILES)).replace("\\\n", " ")
+    return _rules_in(_task_file(tree, program), program)
+
+
+def _task_file(tree: Tree, program: str) -> str:
+    return tree.text(*(MAKEFILES if program == "make" else JUSTFILES)).replace("\\\n", " ")
+
+
+@lru_cache(maxsize=16)
+def _rules_in(text: str, program: str) -> dict[str, tuple[str, str]]:
     found: dict[str, tuple[str, str]] = {}
     rule = r"^@?([\w./-][^:=#\n]*)::?(?![:=])([^#\n]*).*((?:\n(?:[ \t#].*|(?=\n)))*)"
     for names, needs, recipe in re.findall(rule, text, re.M):
@@ -145,7 +175,7 @@ def tox_environments(tree: Tree) -> dict[str, list[Call]]:
 def _for_factors(lines: str, environment: str) -> str:
     """A line that starts with `factor: ` belongs to the environments that have it in their name."""
     factors = set(environment.split("-"))
-    conditional = re.compile(r"^\s*([\w.,-]+): (.*)", re.M)
+    conditional = re.compile(r"^[ \t]*([\w.,-]+): (.*)", re.M)
     return conditional.sub(lambda line: line[2] if factors.intersection(line[1].split(",")) else "", lines)
 
 
@@ -188,6 +218,10 @@ def _package_script(tree: Tree, words: Command) -> list[Task]:
         return _fan_out(tree, name, own)
     known = scripts(tree)
     if name not in known:
+        if words[0] == "pnpm" and re.fullmatch("/.+/", name):
+            with suppress(ValueError):
+                names = sorted(matched(name[1:-1], list(known)))
+                return [Task("", tree.folder, [Call(tree.folder, ("npm", "run", each)) for each in names])]
         # All but npm also start an installed program.
         is_program = words[0] != "npm" and tree.has("package.json")
         return [Task("", tree.folder, [Call(tree.folder, (name, *extra))])] if is_program else []
@@ -231,12 +265,12 @@ def _targets(tree: Tree, words: Command) -> list[Task]:
     program = words[0]
     for folder in _values(words, "-C", "--directory")[:1]:
         tree = tree.at(joined(tree.folder, folder))
-    text = tree.text(*(MAKEFILES if program == "make" else JUSTFILES)).replace("\\\n", " ")
+    text = _task_file(tree, program)
     assigned = re.findall(r"^(?:export +)?(\w+)[ \t]*[:?]*=[ \t]*([^#\n]*)", text, re.M)
     variables = {"MAKE": "make", "CURDIR": "."} | {
         name: value.strip().strip("\"'" if program == "just" else "") for name, value in assigned
     }
-    known = rules(tree, program)
+    known = _rules_in(text, program)
     default = [name for name in known if not name.startswith(".")][:1]
     tasks = []
     for name in filter(known.__contains__, [word for word in _operands(words) if "=" not in word] or default):

@@ -121,7 +121,7 @@ def _python(tree: Tree) -> Command | None:
         place = ("env", "-C", dirname(manager)) if dirname(manager) else ()
         return (*place, python, "manage.py", "test", "--noinput")
     sample = "" if is_configured else tree.text(*sorted(tests, key=len)[:_SAMPLE])
-    if not is_configured and not re.search(r"^\s*(?:async )?def test|TestCase\b", sample, re.M):
+    if not is_configured and not re.search(r"^[ \t]*(?:async )?def test|TestCase\b", sample, re.M):
         return None
     uses_pytest = uses_pytest or bool(
         re.search(r"^(?:(?:import|from) pytest|(?:async )?def test)", sample, re.M)
@@ -224,7 +224,7 @@ def _go(tree: Tree) -> Command | None:
     if not tree.has("go.mod", "go.work") or not tree.ending("_test.go"):
         return None
     # In a workspace, ./... doesn't reach the other modules.
-    modules = re.findall(r"^\s*(?:use\s+)?(\.(?:/[^\s)]*)?)\s*(?://.*)?$", tree.text("go.work"), re.M)
+    modules = re.findall(r"^[ \t]*(?:use\s+)?(\.(?:/[^\s)]*)?)\s*(?://.*)?$", tree.text("go.work"), re.M)
     return ("go", "test", *(f"{module.rstrip('/')}/..." for module in modules or ["."]))
 
 

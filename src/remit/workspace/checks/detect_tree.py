@@ -2,11 +2,14 @@
 
 import json
 import re
+import time
 import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from posixpath import dirname
 from typing import Any, Protocol
+
+from remit.workspace.checks import detect_limits
 
 Command = tuple[str, ...]
 
@@ -52,6 +55,7 @@ class Tree:
         self.project, self.folder = project, folder
         self._prefix = f"{folder}/" if folder else ""
         self._trees = {folder: self}
+        self._opened = time.thread_time()
         self._tables: dict[str, dict[str, Any]] = {}
 
     def at(self, folder: str) -> "Tree":
@@ -60,6 +64,10 @@ class Tree:
             tree = self._trees[folder] = Tree(self.project, folder)
             tree._trees, tree._tables, tree._tracked = self._trees, self._tables, self._tracked
         return self._trees[folder]
+
+    def require_time(self) -> None:
+        if time.thread_time() - self._opened > detect_limits.SECONDS:
+            raise detect_limits.TooIntricate("Following the project's tasks")
 
     @cached_property
     def _tracked(self) -> frozenset[str]:
@@ -112,7 +120,7 @@ class Tree:
         return self._table(path, tomllib.loads)
 
     def yaml(self, path: str) -> dict[str, Any]:
-        return self._table(path, _load_yaml)
+        return self._table(path, detect_limits.yaml_value)
 
     def _table(self, path: str, loads: Callable[[str], Any]) -> dict[str, Any]:
         if (key := self._prefix + path) not in self._tables:
@@ -121,12 +129,6 @@ class Tree:
             except (ValueError, RecursionError):
                 self._tables[key] = {}
         return self._tables[key]
-
-
-def _load_yaml(text: str) -> Any:
-    import yaml_rs
-
-    return yaml_rs.loads(text, parse_datetime=False)
 
 
 def table(value: Any, *keys: str) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """The project's own formatter, on the files that a job changed and on no other."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from posixpath import relpath
 
 from remit.workspace.checks.detect_gates import configured, declared_gates, launcher
 from remit.workspace.checks.detect_hooks import hooks, through_pre_commit
+from remit.workspace.checks.detect_limits import matched
 from remit.workspace.checks.detect_shell import Call
 from remit.workspace.checks.detect_tasks import leaves, rules, scripts
 from remit.workspace.checks.detect_tools import GO_FORMATTERS, Use, use_of
@@ -67,8 +68,8 @@ def formatters_for(project: Project, changed_paths: Sequence[str]) -> list[Comma
     for folder, use in sorted(_declared(tree), key=lambda each: each[1].name != "isort"):
         here, sorts = tree.at(folder), use.name == "isort"
         options, places = _options_and_places(use)
-        selects = _selector(here, use, options, places)
-        paths = [path for path in changed_paths if (sorts, path) not in taken and selects(path)]
+        selected = _selected(here, use, options, places, changed_paths)
+        paths = [path for path in changed_paths if (sorts, path) not in taken and path in selected]
         # A file whose formatter is missing isn't given to another, whose style would differ.
         taken.update((sorts, path) for path in paths)
         if paths and (start := launcher(here, use)):
@@ -134,29 +135,28 @@ def _options_and_places(use: Use) -> tuple[list[str], list[str]]:
     return options, places
 
 
-def _selector(tree: Tree, use: Use, options: list[str], places: list[str]) -> Callable[[str], bool]:
+def _selected(tree: Tree, use: Use, options: list[str], places: list[str], paths: Sequence[str]) -> set[str]:
     prefix = f"{tree.folder}/" if tree.folder else ""
+    by_name = {
+        f"/{path.removeprefix(prefix)}": path
+        for path in paths
+        if path.startswith(prefix) and path.endswith(_FORMATTERS[use.name][1])
+        if not is_foreign(path.removeprefix(".github/"))
+    }
     wanted = _pattern([place for place in places if not place.startswith("!")] or ["."])
     refused = [_pattern([place[1:]]) for place in places if place.startswith("!")]
-    refused += _own_exclusions(tree, use, options)
-    of_hooks = [hook.selector() for hook in hooks(tree.at("")) if hook.tool == use.name]
-
-    def selects(path: str) -> bool:
-        name = path.removeprefix(prefix)
-        is_own = not is_foreign(path.removeprefix(".github/"))
-        return (
-            path.startswith(prefix)
-            and path.endswith(_FORMATTERS[use.name][1])
-            and is_own
-            and bool(wanted.search(f"/{name}"))
-            and not any(pattern.search(f"/{name}") for pattern in refused)
-            and (not of_hooks or any(of_hook(path) for of_hook in of_hooks))
-        )
-
-    return selects
+    try:
+        names = matched(wanted, list(by_name))
+        for pattern in (*refused, *_own_exclusions(tree, use, options)):
+            names -= matched(pattern, list(names))
+    except ValueError:
+        return set()
+    chosen = [by_name[name] for name in names]
+    of_hooks = [hook.selected(chosen) for hook in hooks(tree.at("")) if hook.tool == use.name]
+    return set[str]().union(*of_hooks or [chosen])
 
 
-def _pattern(places: list[str]) -> re.Pattern[str]:
+def _pattern(places: list[str]) -> str:
     """Matches `/path` for each path at or below one of these folders, files or globs."""
     parts = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")", ",": "|"}
     globs = []
@@ -168,10 +168,10 @@ def _pattern(places: list[str]) -> re.Pattern[str]:
         globs.append(
             "".join(parts.get(token) or re.escape(token) for token in tokens) + "(?:/|$)" * bool(place)
         )
-    return _compiled(f"^/(?:{'|'.join(globs)})", or_else="(?!)")
+    return "|".join(f"^/{glob}" for glob in globs)
 
 
-def _own_exclusions(tree: Tree, use: Use, options: list[str]) -> list[re.Pattern[str]]:
+def _own_exclusions(tree: Tree, use: Use, options: list[str]) -> list[str]:
     """Black and rustfmt apply these only to the files that they find themselves."""
     if use.name == "cargo fmt":
         ignored = (tree.toml("rustfmt.toml") | tree.toml(".rustfmt.toml")).get("ignore")
@@ -187,14 +187,7 @@ def _own_exclusions(tree: Tree, use: Use, options: list[str]) -> list[re.Pattern
         str(settings[key]) for key in ("exclude", "extend-exclude", "extend_exclude") if settings.get(key)
     ]
     texts += re.findall(r"--(?:extend-)?exclude[=\0]([^\0]+)", "\0".join(options))
-    return [_compiled(f"(?x){text}" if "\n" in text else text, or_else="") for text in texts]
-
-
-def _compiled(pattern: str, or_else: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except re.error:
-        return re.compile(or_else)
+    return [f"(?x){text}" if "\n" in text else text for text in texts]
 
 
 def _commands(

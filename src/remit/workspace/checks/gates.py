@@ -8,8 +8,8 @@ from typing import Literal
 
 from remit.workspace.checks.detect_hooks import RUN_HOOKS
 from remit.workspace.checks.detect_shell import Call, call_of
-from remit.workspace.checks.detect_tasks import leaves, tasks_of
-from remit.workspace.checks.detect_tools import GRADLE_TASKS, use_of
+from remit.workspace.checks.detect_tasks import leaves, sure_leaves, tasks_of
+from remit.workspace.checks.detect_tools import GO_FORMATTERS, GRADLE_TASKS, use_of
 from remit.workspace.checks.detect_tree import Project, Tree
 from remit.workspace.checks.gates_names import is_check_name, is_inert, runs_tests
 from remit.workspace.checks.output import clean_lines
@@ -54,12 +54,13 @@ _SUMMARY = re.compile(
     r"|Summary: |[>$] |.*\.{3}Failed$|g?make(?:\[\d+\])?: |(?:help|note|info|warning): |Success: |[-+@#*]"
     r"|.*: (?:command|note:) |BUILD FAILED|Your code has been rated|cache (?:miss|hit|bypass)"
 )
+_PRETTIER_CHECKS = frozenset(("--check", "-c", "--list-different", "-l"))
 _POSITION = re.compile(
     r"(?<=\bline )\d+|(?<=\blines )\d+(?:-\d+)?|(?<=\w):\d+(?::\d+)?\b|\(\d+ ?[/>] ?\d+[^)]*\)"
 )
 
 
-def kind_of(argv: Sequence[str], project: Project) -> Literal["test", "lint"]:
+def kind_of(argv: Sequence[str], project: Project, *, is_given: bool = False) -> Literal["test", "lint"]:
     """Whatever may run tests is a test, and so is a command of which nothing is known."""
     if tuple(argv[: len(RUN_HOOKS)]) == RUN_HOOKS:
         return "lint"
@@ -72,7 +73,29 @@ def kind_of(argv: Sequence[str], project: Project) -> Literal["test", "lint"]:
         return "test"
     # To make, `check` usually means the tests.
     is_vague = "check" in names and call.words[0] in ("make", "just") and not any(map(_is_linter, steps))
+    # So it does to a user who names the command.
+    names = [name.replace("check", "") for name in names] if is_given else names
     return "lint" if all(map(is_check_name, names)) and not is_vague else "test"
+
+
+def is_part_of(gate: Sequence[str], suite: Sequence[str], project: Project) -> bool:
+    """Whether the suite's command succeeds only if it has run all that the gate does, with success."""
+    tree, call = Tree(project), call_of(tuple(gate))
+    steps = set(map(_as_check, leaves(tree, [call])))
+    return (
+        not call.env
+        and None not in steps
+        and steps <= set(map(_as_check, sure_leaves(tree, call_of(tuple(suite)))))
+    )
+
+
+def _as_check(call: Call) -> tuple[str, ...] | None:
+    """None unless it is a known tool that fails on a finding."""
+    use = use_of(call.words)
+    if not use or use.writes or {"--exit-zero", "--diff"}.intersection(use.arguments):
+        return None
+    only_prints = use.name == "prettier" and not _PRETTIER_CHECKS.intersection(use.arguments)
+    return None if only_prints or use.name in (*GO_FORMATTERS, "golint") else (call.folder, *use.checking())
 
 
 def _is_linter(call: Call) -> bool:

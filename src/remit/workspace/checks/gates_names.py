@@ -22,6 +22,50 @@ _INERT = frozenset(
 )
 
 
+_CHORES = frozenset(
+    (
+        *(
+            "mkdir",
+            "cp",
+            "mv",
+            "rm",
+            "touch",
+            "cat",
+            "find",
+            "xargs",
+            "sed",
+            "awk",
+            "grep",
+            "tee",
+            "sort",
+            "tr",
+        ),
+        *("wc", "head", "tail", "ls", "pwd", "chmod", "dirname", "source", ".", "export", "unset", "local"),
+        *(
+            "read",
+            "shift",
+            "return",
+            "trap",
+            "popd",
+            "for",
+            "while",
+            "case",
+            "esac",
+            "function",
+            "git",
+            "curl",
+        ),
+        *("wget", "venv", "virtualenv", "rustup"),
+    )
+)
+
+
+def is_chore(call: Call) -> bool:
+    """Shell syntax, or a step that only prepares for the checks around it."""
+    installs = {"install", "sync", "ci", "download", "get"}.intersection(call.words[1:3])
+    return call.words[0] in _CHORES or bool(installs) or not re.fullmatch(r"[\w./@-]+", call.words[0])
+
+
 def is_check_name(name: str) -> bool:
     return any(map(_CHECK.fullmatch, _parts(name))) and not is_other_work(name)
 

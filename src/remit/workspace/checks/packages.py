@@ -35,10 +35,14 @@ class _Split(NamedTuple):
     skipped: Graph
 
 
-def scope(project: Project, checks: Sequence[Command], changed_paths: Sequence[str]) -> Scope:
+def scope(
+    project: Project, checks: Sequence[Command], changed_paths: Sequence[str], deleted: Sequence[str] = ()
+) -> Scope:
     """`project` is the base: only a changed package can have gained a dependency, and it is covered."""
     whole = Scope(list(checks))
     if not changed_paths or any(_SHARED.fullmatch(basename(path)) for path in changed_paths):
+        return whole
+    if any(path.endswith(".go") for path in deleted):  # naming a package that is gone is an error
         return whole
     tree = Tree(project)
 
@@ -215,5 +219,8 @@ def _gradle(tree: Tree, check: Command, split: _Split) -> Command:
     # Other test folders, as in Kotlin Multiplatform, mean tasks of other names.
     if any(re.search(r"/src/(?!android)\w+Test/", path) for path in tree.paths):
         return check
-    tasks = [f"{each.name}:test" for folder, each in split.covered.items() if folder in tested]
-    return (check[0], *tasks, *check[2:]) if tasks else check
+    # A dependent without tests must still compile.
+    sources = (path for path in tree.paths if re.search(r"/src/main/(?:java|kotlin|groovy|scala)/", path))
+    built = tested | {owner(split.covered | split.skipped, path) for path in sources}
+    tasks = [f"{each.name}:test" for folder, each in split.covered.items() if folder in built]
+    return (check[0], *tasks, *check[2:]) if tested.intersection(split.covered) else check

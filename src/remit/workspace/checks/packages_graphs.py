@@ -14,7 +14,11 @@ ANY = "*"
 
 _NODE_KINDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _CARGO_KINDS = ("dependencies", "dev-dependencies", "build-dependencies", "dev_dependencies")
-_MOST_GO_FILES = 10_000
+_MOST_SOURCES = 20_000
+_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro")
+_NODE_IMPORT = re.compile(r"""(?:from|import|require|resolve|mock)\s*+\(?\s*+["']((?:@[\w.-]+/)?\w[\w.-]*)""")
+_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from|import) +(\w+)", re.M)
+_UPWARDS = re.compile(r"""["'`](?:\./)?(\.\./[\w@./-]*)""")
 
 
 class Package(NamedTuple):
@@ -36,9 +40,10 @@ def node_graph(tree: Tree) -> Graph:
     if not folders or '"paths"' in aliases or re.search(r'"[^"\n]*#[^"\n]*"', tree.text("turbo.json")):
         return {}
     tree.prefetch(f"{folder}/tsconfig.json" for folder in folders)
+    imported = _imported(tree, names, _SCRIPTS, _NODE_IMPORT)
     graph = {}
     for folder, manifest in manifests.items():
-        uses = set()
+        uses = imported[folder] if folder else set()
         for name, version in (pair for kind in _NODE_KINDS for pair in table(manifest, kind).items()):
             target = re.sub(r"^(?:workspace|npm|link|file|portal):", "", str(version))
             uses |= {name, target.rpartition("@")[0], names.get(joined(folder, target), "") * ("/" in target)}
@@ -65,7 +70,37 @@ def uv_graph(tree: Tree) -> Graph:
         if {"dependencies", "optional-dependencies"}.intersection(strings(project.get("dynamic"))):
             uses.add(ANY)
         graph[folder] = Package(_python_name(str(project.get("name", folder))), frozenset(uses))
+    if not graph:
+        return graph
+    names = {folder: package.name for folder, package in graph.items()}
+    providers: dict[str, set[str]] = {}
+    for path in tree.ending(".py"):
+        folder = owner(names, path) or ""
+        module = path.removeprefix(folder).lstrip("/").removeprefix("src/").partition("/")[0]
+        providers.setdefault(module.removesuffix(".py"), set()).add(names[folder])
+    for folder, found in _imported(tree, names, (".py",), _PYTHON_IMPORT).items():
+        # Every member may have a `tests` of its own.
+        foreign = (providers.get(each, {each}) for each in found)
+        uses = {name for each in foreign if names[folder] not in each for name in each}
+        graph[folder] = Package(names[folder], graph[folder].uses | uses)
     return graph
+
+
+def _imported(
+    tree: Tree, names: dict[str, str], suffixes: tuple[str, ...], statement: re.Pattern[str]
+) -> dict[str, set[str]]:
+    """Members are installed side by side, so one can import another, or read its files, without saying so."""
+    sources = tree.ending(*suffixes)
+    if len(sources) > _MOST_SOURCES:
+        return {folder: {ANY} for folder in names}
+    tree.prefetch(sources)
+    found: dict[str, set[str]] = {folder: set() for folder in names}
+    for path in sources:
+        text, uses = tree.text(path), found[owner(names, path) or ""]
+        uses.update(statement.findall(text))
+        others = (owner(names, f"{joined(dirname(path), each)}/") for each in _UPWARDS.findall(text))
+        uses.update(names[other] for other in others if other)
+    return found
 
 
 def cargo_graph(tree: Tree) -> Graph:
@@ -93,7 +128,7 @@ def cargo_graph(tree: Tree) -> Graph:
 def go_graph(tree: Tree) -> Graph:
     sources = [path for path in tree.paths if path.endswith(".go") and not _go_ignores(path)]
     manifests = [path for path in tree.paths if path.rpartition("/")[2] == "go.mod"]
-    if len(sources) > _MOST_GO_FILES:
+    if len(sources) > _MOST_SOURCES:
         return {}
     tree.prefetch((*sources, *manifests))
     modules = {
@@ -106,7 +141,7 @@ def go_graph(tree: Tree) -> Graph:
         text = tree.text(path)
         head = re.split(r"^(?:func|type|var|const)\b", text, maxsplit=1, flags=re.M)[0]
         imports = set(re.findall(r'["`]([\w.~/-]+)["`]', re.sub(r"//.*", "", head)))
-        imports |= set(re.findall(r'^(?:import)?\s*(?:[\w.]+ )?"([\w.~/-]+)"\s*(?://.*)?$', text, re.M))
+        imports |= set(re.findall(r'^(?:import)?[ \t]*(?:[\w.]+ )?"([\w.~/-]+)"\s*(?://.*)?$', text, re.M))
         # A test that starts a program may build any package, and one may read another's files.
         if (
             path.endswith("_test.go") and ("os/exec" in imports or '"../' in text)
@@ -122,7 +157,7 @@ def go_graph(tree: Tree) -> Graph:
 
 
 def gradle_graph(tree: Tree) -> Graph:
-    settings = re.sub(r"(?m)^\s*//.*", "", tree.text("settings.gradle", "settings.gradle.kts"))
+    settings = re.sub(r"(?m)^[ \t]*//.*", "", tree.text("settings.gradle", "settings.gradle.kts"))
     includes = re.findall(r"""\binclude\b[\s(]*((?:["'][\w:.-]+["'][\s,]*)*)""", settings)
     names = [f":{name.lstrip(':')}" for each in includes for name in re.findall(r"[\w:.-]+", each)]
     if not all(includes) or re.search(r"projectDir|buildFileName|\.name\b(?<!rootProject\.name)", settings):

@@ -1,7 +1,7 @@
 """Which folders a workspace's manifest names as its members."""
 
-import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from posixpath import dirname, normpath
 
 from remit.workspace.checks.detect_tree import Tree, strings, table
@@ -38,10 +38,19 @@ def cargo_members(tree: Tree) -> list[str]:
 
 def matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
     """`*` stays within a folder's name, and `**` spans any number of folders."""
-    parts = {"**/": "(?:[^/]+/)*", "*": "[^/]*", "?": "[^/]"}
-    globs = (re.split(r"(\*\*/|[*?])", f"{normpath(pattern)}/") for pattern in patterns)
-    either = "|".join("".join(parts.get(part) or re.escape(part) for part in glob) for glob in globs)
-    return [path for path in paths if re.fullmatch(either, f"{path}/")] if patterns else []
+    globs = [normpath(pattern).split("/") for pattern in patterns]
+    return [path for path in paths if any(_matches(glob, path.split("/")) for glob in globs)]
+
+
+def _matches(glob: list[str], names: list[str]) -> bool:
+    """Without backtracking, which many wildcards would make endless."""
+    reached = {0}
+    for part in glob:
+        if part == "**":
+            reached = set(range(min(reached), len(names) + 1))
+        elif not (reached := {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], part)}):
+            return False
+    return len(names) in reached
 
 
 def _members(tree: Tree, manifest: str, patterns: list[str], excluded: list[str]) -> list[str]:
