@@ -1,8 +1,9 @@
 import random
 
 import pytest
+from rich.console import Console
 
-from remit.cli.chatting.markup import settled_length
+from remit.cli.chatting.markup import Indented, last_part, markdown, settled_length
 from remit.models import live_text
 from remit.models.live_text import LiveText
 from tests.support.model_client import Client
@@ -38,3 +39,19 @@ def test_a_settled_part_stays_settled_and_never_ends_inside_a_fence(seed):
     starts = {len("\n\n".join([*chosen[:count], ""])) for count in range(8)}
     lengths = [settled_length(text[:end]) for end in range(len(text) + 1)]
     assert lengths == sorted(lengths) and set(lengths) <= starts and len(set(lengths)) > 1
+
+
+@pytest.mark.parametrize(
+    ("start", "line"), [("Here:\n```python\n", "x = {}\n"), ("|a|\n|-|\n", "|{}|\n"), ("", "- {}\n")]
+)
+def test_the_live_part_of_a_long_block_is_its_end_and_keeps_its_form(start, line):
+    lines = [line.format(number) for number in range(10_000)]
+    assert last_part(start + "".join(lines), 30, 80) == start.removeprefix("Here:\n") + "".join(lines[-30:])
+    assert last_part(start + lines[0], 30, 80) == start + lines[0]
+
+
+def test_a_replys_lines_stay_lines():
+    console = Console(width=80)
+    with console.capture() as shown:
+        console.print(Indented(markdown("a.py\nb.py")))
+    assert [line.rstrip() for line in shown.get().splitlines()] == ["  a.py", "  b.py"]

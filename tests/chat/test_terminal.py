@@ -3,9 +3,12 @@
 import json
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
+from remit.effects.locks import FileLock
+from remit.ledger.log import digest
 from tests.chat.support import TEN_LINES, chatting, edit, run, shell, write
 from tests.support import fake_secrets
 from tests.support.model_server import ModelServer, call, calls, say
@@ -271,3 +274,53 @@ def test_a_signal_to_end_ends_the_chat_and_its_sandbox(world):
         terminal.process.terminate()
         assert terminal.exit_status() != 0
         until(lambda: not world.processes())
+
+
+def test_run_in_the_background_of_a_terminal_neither_hangs_nor_asks(world, monkeypatch):
+    # As `timeout` does it: a process group of its own, which the terminal doesn't give its keys to.
+    launcher = world.folder / "background.py"
+    launcher.write_text("import subprocess, sys\nsys.exit(subprocess.call(sys.argv[2:], process_group=0))")
+    with ModelServer(THREE_FILES) as server:
+        world.remit("trust", "--yes", env=(env := server.env("anthropic")))
+        monkeypatch.setattr("tests.support.world.LAUNCHER", launcher)
+        world.launch = ("--",)
+        with Terminal(world, "run", "work", env=env) as terminal:
+            assert terminal.exit_status() == 3 and "approve" in terminal.text
+
+
+@pytest.mark.parametrize("moment", ["command", "question"])
+def test_a_closed_window_loses_nothing_and_leaves_nothing(world, moment):
+    script = THREE_FILES if moment == "question" else [write("b.txt"), shell("touch c.txt; sleep 600")]
+    with chatting(world, script) as terminal:
+        terminal.send("work")
+        terminal.until(lambda: list(world.remit_home.glob("chats/*/trees/*/tree/files/c.txt")))
+        terminal.see("Apply these" if moment == "question" else "")
+        terminal.hang_up()
+        until(lambda: terminal.process.poll() is not None and not world.processes())
+    assert not list(world.remit_home.glob("chats/*/trees"))
+    assert run(world, [DONE], "--continue", "--confirm").status == 0 and "c.txt" in made(world)
+
+
+def test_a_chat_that_fails_to_load_says_why_without_a_traceback(world):
+    run(world, [write("b.txt"), DONE])
+    [task] = world.remit_home.glob("tasks/*/1-*")
+    (task / "task.json").write_text("{")
+    task.rename(task.with_name("swapping"))
+    with chatting(world, []) as terminal:
+        terminal.send("@a")
+        terminal.exit_status()
+        assert "is damaged" in " ".join(terminal.text.split()) and "Unhandled" not in terminal.text
+
+
+def test_ctrl_c_while_the_chat_loads_does_not_end_it(world):
+    (unfinished := world.remit_home / "tasks" / digest(bytes(world.repo))[:16] / "scratch").mkdir(
+        parents=True
+    )
+    (lock := FileLock(unfinished.parents[1] / "lock")).acquire()  # loading waits for it
+    with closing(lock), chatting(world, [DONE]) as terminal:
+        terminal.send("first")
+        terminal.until(lambda: terminal.screen.cursor.x == 0 and "› first" in terminal.lines)
+        time.sleep(0.5)
+        terminal.type("\x03")
+        terminal.see("Stopped.")
+        terminal.at_prompt()

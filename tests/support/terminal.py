@@ -49,6 +49,10 @@ class Terminal:
     def type(self, keys):
         os.write(self._master, keys.encode())
 
+    def hang_up(self):
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self._master)
+
     def send(self, line):
         self.at_prompt()
         self.type(line + "\r")

@@ -52,6 +52,8 @@ class Agent:
     def work(self, note: str = "") -> None:
         """One attempt. It ends with the first reply that calls no tool. `note` precedes the next request."""
         transcript = self._transcript
+        if not transcript.count("model"):  # a step that the user asks for again is no loop
+            self._repeats = Repeats()
         calls = transcript.unanswered()
         if transcript.unheard():
             for result in given_up(transcript):

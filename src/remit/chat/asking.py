@@ -14,12 +14,16 @@ from remit.ledger.jobs import open_approvals
 class Asker:
     def __init__(self, record: Record, view: View) -> None:
         self._record, self._ledger, self._view = record, record.ledger, view
+        self._answers = 0  # how many there were when a question was last found closed
 
     def settle(self, waiting: Blocked, files: tuple[ChangedFile, ...] = ()) -> tuple[str, ...] | None:
         """Returns the files that the user picked, if only some. Raises `waiting` if it stays unanswered."""
         if waiting.reason != "approval":
             raise waiting
         if not (newest := self._open()[-1:]):
+            if (answers := len(self._ledger.events(self._record.job, "answer"))) == self._answers:
+                raise waiting  # nothing was asked, so going on would end here again
+            self._answers = answers
             return None  # another terminal was quicker
         [(seq, approval)] = newest
         writes = batches(self._ledger, self._record.job)

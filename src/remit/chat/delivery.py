@@ -16,6 +16,7 @@ from remit.core.errors import Blocked, ToolError
 from remit.core.patch import Content, Patch
 from remit.core.paths import named
 from remit.effects.checkout import UserFiles
+from remit.gate.approvals import last_question, subject_of
 from remit.gate.gate import Gate
 from remit.gate.record import Record
 from remit.policy.patches import concerns
@@ -48,8 +49,9 @@ class Delivery:
         record, is_picked = self._gate.record, False
         checkout = Checkout(self._root, record, pending.title)
         while True:
+            effect = ApplyPatch(pending.task, changes)
             try:
-                self._gate.perform(ApplyPatch(pending.task, changes), checkout, step=pending.task)
+                self._gate.perform(effect, checkout, step=self._step(effect))
             except Blocked as waiting:
                 if is_picked:  # the user has just said yes to each of these
                     self._asker.approve_waiting()
@@ -60,6 +62,13 @@ class Delivery:
                     changes, is_picked = tuple(each for each, file in shown if file.path in only), True
             else:
                 return changes
+
+    def _step(self, effect: ApplyPatch) -> str:
+        """An approved patch that was cut off has been taken back, so it can be asked anew."""
+        step = effect.task
+        while (asked := last_question(self._gate.record, subject_of(effect, step))) and asked.state == "used":
+            step += "+"
+        return step
 
 
 def described(record: Record, changes: Patch) -> tuple[ChangedFile, ...]:

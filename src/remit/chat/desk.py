@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
 
 from remit.chat.folder import ChatFolder
 from remit.chat.mirror import Mirror
 from remit.chat.working_tree import Scan, WorkingTree
 from remit.core.effects import ReadFile
-from remit.core.errors import ToolError
+from remit.core.errors import Failed, ToolError
 from remit.core.home import cache_dir
 from remit.core.patch import Patch
 from remit.core.sources import Source
@@ -22,7 +23,7 @@ from remit.jobs import keys, repo_config
 from remit.jobs.config import load_config
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.opening import NOTES, Notes, about_project
-from remit.jobs.request import Request
+from remit.jobs.request import CONFIG, Request
 from remit.jobs.settings import load_settings
 from remit.jobs.submit import Submission
 from remit.jobs.workbench import Places, Workbench
@@ -55,8 +56,11 @@ class Desk:
     def _set_up(self, request: Request, model: Model, standing: Standing) -> None:
         record, folder, settings = self._record, ChatFolder(request.id), load_settings()
         self._rules = self._rules_now()
+        if load_config(self._workspace).privacy == "local_only" and request.privacy != "local_only":
+            hint = "End this chat, and start one with a local model."
+            raise Failed("local_only", f"{CONFIG} now asks for local_only, so nothing was sent.", hint)
         repository, self.why_unmirrored = stand_in_for(repository_or_folder(self._workspace))
-        self._base = base = repository.commit("HEAD")
+        self.base = base = repository.commit("HEAD")
         site, self.order = Submission(request, model, base=base).plan(record.ledger.grants(request.folder))
         self._survey, self._host, self.scanner = site.survey, site.host, site.scanner
         record.redactor = Redactor(site.scanner, self.order.salt)
@@ -76,7 +80,7 @@ class Desk:
         bench = Workbench(
             self._stack, record, site, self.order, self.terms, settings, places, base.oid, standing
         )
-        self.gate, self.store, self.screen = bench.gate, bench.store, bench.screen
+        self.gate, self.store, self.screen, self.graph = bench.gate, bench.store, bench.screen, bench.graph
         self.tree = Tree.in_best_tier(bench.trees / "tree", bench.sources)
         self._stack.callback(self.tree.stop)
         if not request.no_sandbox:
@@ -93,7 +97,7 @@ class Desk:
 
     def catch_up(self) -> list[str] | None:
         """The files that the user has changed since the last time. None if the desk must be made anew."""
-        if self._rules_now() != self._rules or self._head() != self._base.oid:
+        if self._rules_now() != self._rules or self._head() != self.base.oid:
             return None
         scan = self._working.scan()
         return self._bring_in(scan) if self._surroundings_of(scan) == self._surroundings else None
@@ -124,13 +128,12 @@ class Desk:
         self.has_too_many_untracked = len(scan.untracked) > MAX_UNTRACKED_FILES or (
             sum(size for size in sizes if size <= files.MAX_FILE_BYTES) > _MAX_UNTRACKED_BYTES
         )
-        return self.mirror.refresh(
-            scan.tracked if self.has_too_many_untracked else scan.tracked | scan.untracked
-        )
+        differing = scan.tracked if self.has_too_many_untracked else scan.tracked | scan.untracked
+        return self.mirror.refresh(differing, scan.ignored)
 
     def _head(self) -> str:
         """A plain folder may have become a repository."""
-        repository = self._base.repository
+        repository = self.base.repository
         if isinstance(repository, PlainFolder) and not self.why_unmirrored:
             repository = repository_or_folder(self._workspace)
         return repository.git.line("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))
@@ -147,7 +150,7 @@ class Desk:
             *survey.code,
             *map(str, self._host.site_folders()),
         }
-        watched.update(filter(is_secret_path, scan.untracked | scan.ignored))
+        watched.update(filter(is_secret_path, chain(*scan)))
         watched.update(path for path in scan.ignored if self._may_be_carried(path))
         return {path: signature(facts) for path in watched if (facts := self._facts(path))}
 

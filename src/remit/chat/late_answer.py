@@ -7,7 +7,11 @@ from remit.chat.asking import Asker
 from remit.chat.delivery import Delivery
 from remit.chat.events import Notice, View
 from remit.chat.folder import ChatFolder, Pending
+from remit.chat.patching import Conflict, Refused
+from remit.chat.sight import with_applied
 from remit.core.conversation import Reply, UserText
+from remit.core.effects import ApplyPatch
+from remit.core.errors import RemitError
 from remit.core.job import Job
 from remit.gate.gate import Gate
 from remit.gate.record import Record
@@ -26,13 +30,22 @@ def go_on(ledger: Ledger, chat: Job, view: View) -> None:
         record = Record(ledger, chat.id, redactor_in(root))
         transcript, pending = Transcript(record, 1), folder.pending()
         last = transcript.messages[-1:]
-        if not (pending and last and isinstance(last[0], Reply) and not last[0].calls):
-            view.show(Notice(f"Go on with `remit run --resume {chat.id}` in {root}."))
+        prompt = "" if chat.reason else " PROMPT"  # an install asks before the prompt is on record
+        how = f"Go on with `remit run --resume {chat.id}{prompt}` in {root}."
+        # An install may ask too, while the changes of an earlier turn are set aside.
+        is_patch = ledger.events(chat.id, "question")[-1].facts["summary"].startswith(f"{ApplyPatch.action} ")
+        if not (is_patch and pending and last and isinstance(last[0], Reply) and not last[0].calls):
+            view.show(Notice(how))
             return
         gate = Gate(record, Standing(is_chat=True), chat.model.partition("/")[0], tuple)
         delivery = Delivery(gate, root, Asker(record, view))
-        patched = delivery.deliver(pending)
+        try:
+            patched = delivery.deliver(pending)
+        except (Conflict, Refused) as obstacle:
+            raise RemitError(obstacle.message, f"The agent can mend that. {how}") from None
         folder.keep(Pending("", ""))
+        if not delivery.note and (sight := folder.take_sight()):
+            folder.keep_sight(with_applied(sight, pending.changes))
         if delivery.note:
             transcript.tell(UserText(f"[{delivery.note}]"), "note")
         record.add("job", {}, own={"reason": None})

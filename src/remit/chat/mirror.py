@@ -4,9 +4,11 @@ import os
 import stat
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from pathlib import Path
 
+from remit.chat.sight import id_of
+from remit.chat.submodules import gone_from_submodules
 from remit.core.effects import PutFiles
 from remit.core.errors import ToolError
 from remit.core.patch import Content, FileChange, Patch
@@ -40,7 +42,9 @@ class Mirror:
         self._theirs: dict[str, str] = {}  # the signature of each user's file, when it was last read
         self._ours: dict[str, str] = {}  # and of each file in the tree, when it was last read
         self._pending: dict[str, FileChange] = {}
-        self._dropped: set[str] = set()
+        self._stale: set[str] = set()  # in the tree, these are neither the baseline nor the agent's work
+        self._ignored: Set[str] = set()  # by the user's rules, whatever the tree's own now say
+        self.ids: dict[str, str] = {}  # git's for each of the baselines, or "" where there is no file
         self.left_out: dict[str, str] = {}  # what the agent made that no patch carries, and why
         folder.mkdir(parents=True)
 
@@ -59,19 +63,22 @@ class Mirror:
         )
         return sorted({*edited, *self._pending})
 
-    def refresh(self, differing: Iterable[str]) -> list[str]:
+    def refresh(self, differing: Set[str] = frozenset(), ignored: Set[str] | None = None) -> list[str]:
         """Bring in the user's edits. Returns the files whose baseline changed."""
-        changed, put = [], set(self._dropped)
-        for path in {*differing, *self._theirs, *self._dropped} - self._pending.keys():
-            now = _settled_signature(f"{self._root}/{path}")
+        changed = []
+        self._ignored = self._ignored if ignored is None else ignored
+        for path in {*differing, *self._theirs, *self._stale} - self._pending.keys():
+            is_ignored = path not in differing and self._is_ignored(path)
+            now = _ABSENT if is_ignored else _settled_signature(f"{self._root}/{path}")
             if (now and now == self._theirs.get(path)) or not self._is_mirrored(path):
                 continue
             self._theirs[path] = now
-            if (content := self._read(self._root, path)) != self._baseline(path):
+            if (content := None if is_ignored else self._read(self._root, path)) != self._baseline(path):
+                self._stale.add(path)  # or, if this is cut off, the old copy would pass for the agent's edit
                 self._set_baseline(path, content)
                 changed.append(path)
-        self._put((path, self._baseline(path)) for path in sorted({*put, *changed}, key=self._goes_last))
-        self._dropped.clear()
+        self._put((path, self._baseline(path)) for path in sorted(self._stale, key=self._goes_last))
+        self._stale.clear()
         return sorted(changed)
 
     def restore(self, changes: Patch) -> None:
@@ -85,7 +92,7 @@ class Mirror:
         """Give up the agent's changes to these. The next refresh lays the user's files in their place."""
         for path in paths:
             if self._pending.pop(path, None):
-                self._dropped.add(path)
+                self._stale.add(path)
 
     def look(self) -> None:
         """Find what the agent has changed. Raises ToolError if that is more than a patch may hold."""
@@ -93,11 +100,12 @@ class Mirror:
         present, gone = tree.layout.differences(lambda folder: may_hold_work(tree, folder))
         for mounted in tree.sources.carried.mounted:  # a mount point is no change
             present.pop(mounted.path, None)
-        gone -= base.unseen
+        gone = {*gone, *gone_from_submodules(tree, gone)} - base.unseen
         moved = {path for path, facts in present.items() if signature(facts) != self._ours.get(path)}
         suspects = moved | ({*gone, *self._baselines, *self._pending} - present.keys())
-        self.left_out = self._left_out(suspects - self._dropped, present, gone)
-        suspects -= {*self.left_out, *self._dropped}
+        excluded = {path: why for path, why in self.left_out.items() if path in self._stale}
+        self.left_out = excluded | self._left_out(suspects - self._stale, present, gone)
+        suspects -= {*self.left_out, *self._stale}
         made = [present[path].st_size for path in suspects & moved if path not in self._baselines]
         if len(made) > MAX_PATCH_FILES or sum(made) > MAX_PATCH_BYTES:
             limits = f"{MAX_PATCH_FILES:,} files or {MAX_PATCH_BYTES >> 20} MB"
@@ -115,7 +123,7 @@ class Mirror:
             self._pending.pop(path, None)
         elif self._store.excludes and self._store.excludes(path):
             self.left_out[path] = "excluded"  # the model can't see what a change to it would destroy
-            self._dropped.add(path)
+            self._stale.add(path)
         else:
             self._pending[path] = FileChange(path, before, after)
 
@@ -142,6 +150,10 @@ class Mirror:
         is_remits = ".remit" in path.lower().split("/") and not is_team_file(path)
         return not (is_remits or is_secret_path(path) or self._tree.sources.carried.covers(path))
 
+    def _is_ignored(self, path: str) -> bool:
+        is_matched = not self._ignored.isdisjoint((path, *folders_above(path)))
+        return is_matched and not os.path.lexists(self._snapshot.tree / path)
+
     def _goes_last(self, path: str) -> tuple[bool, str]:
         """Removals come first, since a file may take the place of a folder."""
         return bool(self._baselines.get(path, self._snapshot.base.entry(path))), path
@@ -154,7 +166,7 @@ class Mirror:
     def _set_baseline(self, path: str, content: Content | None) -> None:
         if old := self._baselines.get(path):
             old.unlink()
-        self._baselines[path] = None
+        self._baselines[path], self.ids[path] = None, id_of(content, self._snapshot.base.oid)
         if not content:
             return
         self._baselines[path] = copy = self._folder / os.urandom(12).hex()

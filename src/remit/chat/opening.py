@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from remit.core.errors import RemitError, UsageError
+from remit.core.errors import Failed, RemitError, UsageError
 from remit.core.job import Job, Privacy, dollars
 from remit.effects.local_folder import workspace_root
 from remit.gate import trust
@@ -33,6 +33,11 @@ class Options(Struct, frozen=True, kw_only=True):
     strict: bool = False
     confirm: bool = False
     no_sandbox: bool = False
+
+    @property
+    def restraints(self) -> list[str]:
+        """The flags that keep a turn from writing."""
+        return ["--read-only"] * self.read_only + ["--dry-run"] * self.dry_run
 
 
 def open_chat(ledger: Ledger, options: Options) -> tuple[Job, Model]:
@@ -87,6 +92,17 @@ def require_same_sight(chat: Job, model: Model) -> None:
         raise RemitError(problem, "Start a new chat with that model.")
 
 
+def require_open_turn(ledger: Ledger, chat: Job, options: Options) -> None:
+    """For going on without a prompt. What was asked for as a question or a trial must stay one."""
+    if not chat.task:
+        raise Failed("no_prompt", "Its first turn has not begun.", "Give the prompt again.")
+    if not chat.reason:
+        raise Failed("no_prompt", "Its last turn has ended.", "Give a prompt.")
+    began_with = ledger.events(chat.id, "follow")[-1].facts.get("flags", ())
+    if lacking := " ".join(flag for flag in began_with if flag not in options.restraints):
+        raise Failed("no_prompt", f"Its last turn began with {lacking}.", "Give that again, or a new prompt.")
+
+
 def checked_total(chat: Job, usd: float) -> float:
     if checked_budget(usd) <= chat.spent_usd:
         raise UsageError(
@@ -97,7 +113,14 @@ def checked_total(chat: Job, usd: float) -> float:
 
 def find_chat(ledger: Ledger, root: Path, prefix: str) -> Job:
     wanted = prefix.strip().lower()
-    found = [chat for chat in recent_chats(ledger, str(root)) if chat.task and chat.id.startswith(wanted)]
+
+    def can_go_on(chat: Job) -> bool:
+        """By its id, also one whose install had to ask before the first turn."""
+        return bool(chat.task or (wanted and not ledger.events(chat.id, "follow")))
+
+    found = [
+        chat for chat in recent_chats(ledger, str(root)) if chat.id.startswith(wanted) and can_go_on(chat)
+    ]
     if not found:
         raise RemitError(f"There is no chat {f'{wanted!r} ' if wanted else ''}in {root}.", "Start a new one.")
     if wanted and len(found) > 1:

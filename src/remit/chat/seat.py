@@ -11,7 +11,10 @@ from remit.chat.conversation import Conversation
 from remit.chat.desk import Desk
 from remit.chat.events import View
 from remit.chat.folder import ChatFolder, Pending
-from remit.core.errors import Blocked, ToolError
+from remit.chat.sight import edited_since, sight_of
+from remit.chat.tasks import new_task_id
+from remit.core.effects import PutFiles
+from remit.core.errors import Blocked, RemitError, ToolError
 from remit.core.interrupts import interruptible
 from remit.core.patch import Patch
 
@@ -45,16 +48,38 @@ class Seat:
 
     def ready(self) -> tuple[Desk, Conversation]:
         """With the user's files as they are now."""
-        with interruptible():
-            self._desk, self._warming = self.desk_if_any(), None
-        if not self._desk or (edited := self._desk.catch_up()) is None:
+        if not self._desk:
+            with interruptible():
+                warmed = self.desk_if_any()
+            self._take(warmed)
+        if not self._desk or not self._caught_up(self._desk):
             self.clear()
-            self._desk = self._made_by_leave()
-        else:
-            self.edited.update(edited)
+            self._take(self._made_by_leave())
+        assert self._desk
         self._looked_at = self._desk.tree.version
         self._talk = self._talk or Conversation(self._desk, self._view, self._keep_step)
         return self._desk, self._talk
+
+    def _take(self, desk: Desk | None) -> None:
+        self._desk, self._warming = desk, None
+        if desk:
+            self._looked_at = desk.tree.version
+            if sight := self._folder.take_sight():
+                self.edited |= edited_since(sight, desk.base, desk.mirror.ids)
+
+    def _caught_up(self, desk: Desk) -> bool:
+        """False if only a new desk will do, as when the sandbox has died or a folder in it is locked."""
+        try:
+            desk.tree.perform(PutFiles(()))  # so that the tree notices what background commands wrote
+            self._keep_step(False)
+            edited = desk.catch_up()
+        except RemitError:
+            return False
+        except BaseException:
+            self.clear()  # it may be half done
+            raise
+        self.edited.update(edited or ())
+        return edited is not None
 
     def _made_by_leave(self) -> Desk:
         while True:
@@ -72,8 +97,7 @@ class Seat:
             self.keep(replace(self.pending, changes=desk.mirror.pending))
 
     def keep(self, pending: Pending) -> None:
-        assert self._desk
-        if pending != self.pending and not self._desk.gate.standing.dry_run:
+        if pending != self.pending:
             self._folder.keep(pending)
         self.pending = pending
 
@@ -81,14 +105,21 @@ class Seat:
         """The user's files take the place of the agent's."""
         assert self._desk
         self._desk.mirror.drop(paths)
-        self._desk.mirror.refresh(())
         self.keep(replace(self.pending, changes=self._desk.mirror.pending))
+        self._desk.mirror.refresh()
+
+    def drop_all(self) -> None:
+        """Between turns. If the tree won't take the user's files now, the next turn gets a new one."""
+        with suppress(RemitError):
+            self.drop(self.pending_paths)
 
     def break_off(self) -> None:
         """End whatever runs in the tree, and keep what it has changed."""
         if self._desk:
             self._desk.tree.stop()
             self._keep_step(True)
+            # As another task it is asked anew, since a question that was broken off counts as denied.
+            self.keep(replace(self.pending, task=new_task_id()))
             self.clear()
 
     def end_talk(self) -> None:
@@ -98,6 +129,8 @@ class Seat:
 
     def clear(self) -> None:
         self.end_talk()
+        if self._desk:
+            self._folder.keep_sight(sight_of(self._desk.base, self._desk.mirror.ids, self.edited))
         desk, self._desk, self._warming = self.desk_if_any(), None, None
         if desk:
             desk.close()

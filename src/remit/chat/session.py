@@ -13,7 +13,7 @@ from remit.chat.delivery import Delivery, described
 from remit.chat.desk import Desk
 from remit.chat.events import ChangedFile, Ended, Notice, Patched, View
 from remit.chat.folder import ChatFolder, Pending
-from remit.chat.opening import Options, checked_total, require_same_sight
+from remit.chat.opening import Options, checked_total, require_open_turn, require_same_sight
 from remit.chat.patching import Conflict, Refused
 from remit.chat.seat import Seat
 from remit.chat.tasks import new_task_id, recover
@@ -47,7 +47,7 @@ class Chat:
     def __init__(self, ledger: Ledger, chat: Job, model: Model, options: Options, view: View) -> None:
         self.id, self.root, self.model = chat.id, Path(chat.workspace), model
         self.ledger, self._options, self._view = ledger, options, view
-        folder = ChatFolder(chat.id)
+        folder = ChatFolder(chat.id, is_dry=options.dry_run)
         if not (lock := folder.try_lock()):
             raise RemitError(f"Chat {chat.id} is open in another terminal.", "End it there first.")
         self._lock = lock
@@ -116,7 +116,7 @@ class Chat:
         _, talk = self.seat.ready()
         self._asker.close_all()
         talk.give_up_calls()
-        self.seat.drop(self.seat.pending_paths)
+        self.seat.drop_all()
         talk.note("The user dropped the changes that you had not yet handed over.")
         self._update(reason=None)
 
@@ -131,8 +131,8 @@ class Chat:
         self._update(model=model.label)
 
     def _begin(self, words: str | None, attachments: Sequence[Attachment]) -> tuple[Desk, Conversation]:
-        if words is None and not self.facts.reason:
-            raise Failed("no_prompt", "Its last turn has ended.", "Give a prompt.")
+        if words is None:
+            require_open_turn(self.ledger, self.facts, self._options)
         desk, talk = (seat := self.seat).ready()
         for notice in desk.notices():
             self._tell_once(notice)
@@ -143,7 +143,7 @@ class Chat:
         words = self.record.redact(words)
         self._asker.close_all()
         seat.keep(Pending(new_task_id(), one_line(words), seat.pending.changes))
-        self.record.add("follow", {}, payload=words)
+        self.record.add("follow", {}, own={"flags": self._options.restraints}, payload=words)
         self._update(reason="unfinished", task=self.facts.task or one_line(words))
         quoting.keep(self.record, attached := quoting.cleared(attachments, self.record))
         talk.say(words, self._notes(desk, talk), attached)
@@ -155,6 +155,8 @@ class Chat:
         edited = sorted(path for path in self.seat.edited if not (desk.screen and desk.screen.excludes(path)))
         if edited and talk.has_begun:
             notes.append(f"Since your last turn the user has changed {named(edited)}.")
+        if not talk.has_begun and self.root in (place := self._options.folder.resolve()).parents:
+            notes.append(f"The user's shell is in {named([str(place.relative_to(self.root))])}.")
         if desk.why_unmirrored:
             notes.append("You can't see or change the user's files here. Your folder is an empty one.")
         elif desk.is_read_only:
@@ -194,7 +196,7 @@ class Chat:
         if self.seat.pending.changes and not desk.is_read_only:
             delivery = Delivery(desk.gate, self.root, self._asker)
             self.last_patch = delivery.deliver(self.seat.pending)
-            self.seat.drop(self.seat.pending_paths)
+            self.seat.drop_all()
             if delivery.note:
                 talk.note(delivery.note)
             if self.last_patch:

@@ -6,9 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from remit.effects.git import Git
+from remit.chat.submodules import files_below
+from remit.effects.git import Git, users_excludes
 from remit.workspace import kinds
 from remit.workspace.layouts import Sources
+from remit.workspace.plain_folder import PlainFolder
 
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignored=matching")
 _OWN_SETTINGS = ("core.checkStat=default", "core.trustctime=true", "diff.ignoreSubmodules=all")
@@ -30,7 +32,7 @@ class WorkingTree:
         self._snapshot, self._base = sources.snapshot, sources.snapshot.base
         repository = self._base.repository
         self.root = repository.root
-        listed = repository.git.fields("config", "-z", "--get-regexp", r"^core\.", ok=(0, 1))
+        listed = Git.of_user(self.root).fields("config", "-z", "--get-regexp", r"^core\.", ok=(0, 1))
         self._config = dict((f"{each}\ntrue").split("\n")[:2] for each in listed)
         settings = [*_OWN_SETTINGS, *(f"{k}={v}" for k, v in self._config.items() if k in _USERS_SETTINGS)]
         self._status = [*(word for each in settings for word in ("-c", each)), *_STATUS]
@@ -38,52 +40,59 @@ class WorkingTree:
         self._git_dir = folder / "status.git"
         self._git = repository.private_git(self._git_dir).using(index=self._index, work_tree=self.root)
         (self._git_dir / "HEAD").write_text(self._base.oid + "\n")
-        self._inner_git = repository.private_git(folder / "inner.git")
-        (self._git_dir / "info/exclude").write_bytes(self._excludes(sources))
-        (folder / "inner.git/info/exclude").write_text("\n".join(_NEVER_MIRRORED))
-        self._unreported = self._hidden_from_status() | self._converted()
+        self._inner_dir = folder / "inner.git"
+        self._inner_git = repository.private_git(self._inner_dir)
+        self._users_git_dirs = {} if isinstance(repository, PlainFolder) else {"": repository.git_dir}
+        self._carried = ["/" + re.sub(r"[^\w/]", r"\\\g<0>", path) for path in sources.carried.paths]
+        self._unreported = self._hidden_from_status() | self._converted() | self._in_submodules()
 
     def scan(self) -> Scan:
         for part in self._index.parent.glob("sharedindex.*"):  # git looks for a split index's parts here
             with suppress(FileExistsError):
                 (self._git_dir / part.name).symlink_to(part)
         found = Scan(set(self._unreported), set(), set())
-        self._add(found, self._git, "")
+        self._add(found, "")
         for path in self._base.submodules:
             found.tracked.discard(path)
             if self._is_folder(path):
-                self._add(found._replace(untracked=found.tracked), self._inside(path), f"{path}/")
+                self._add(found._replace(untracked=found.tracked), f"{path}/")
         return found
 
-    def _add(self, found: Scan, git: Git, prefix: str) -> None:
+    def _add(self, found: Scan, prefix: str) -> None:
+        """`prefix` is the folder of a repository inside, if it isn't empty."""
+        git = self._inner_git.using(work_tree=self.root / prefix) if prefix else self._git
+        excludes = (self._inner_dir if prefix else self._git_dir) / "info/exclude"
+        excludes.write_bytes(self._excludes(prefix))
         for entry in git.fields(*self._status, "--ignore-submodules=all"):
             mark, path = entry[:2], prefix + entry[3:]
             if mark == "!!":
                 found.ignored.add(path.removesuffix("/"))
             elif path.endswith("/"):  # a repository of its own
-                self._add(found, self._inside(path), path)
+                self._add(found, path)
             else:
                 (found.untracked if mark == "??" else found.tracked).add(path)
-
-    def _inside(self, path: str) -> Git:
-        return self._inner_git.using(work_tree=self.root / path)
 
     def _is_folder(self, path: str) -> bool:
         return (self.root / path).is_dir() and (self.root / path).resolve() == self.root / path
 
-    def _excludes(self, sources: Sources) -> bytes:
-        default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
-        personal = self.root / os.path.expanduser(self._config.get("core.excludesfile", default))
-        users = (personal, self._base.repository.git_dir / "info/exclude")
-        carried = ["/" + re.sub(r"[^\w/]", r"\\\g<0>", path) for path in sources.carried.paths]
-        ours = os.fsencode("\n".join([*_NEVER_MIRRORED, *carried]))
-        return b"\n".join([*(each.read_bytes() for each in users if each.is_file()), ours])
+    def _excludes(self, prefix: str) -> bytes:
+        """As they are now, since the user may have added to them."""
+        root = self.root / prefix
+        if not (git_dir := self._users_git_dirs.get(prefix, root / ".git")).is_dir() and git_dir.exists():
+            found = Git.of_user(root).line("rev-parse", "--git-common-dir", ok=(0, 128))
+            git_dir = self._users_git_dirs[prefix] = root / (found or ".git")
+        ours = os.fsencode("\n".join(["", *_NEVER_MIRRORED, *([] if prefix else self._carried)]))
+        return users_excludes(root, git_dir, self._config.get("core.excludesfile", "")) + ours
 
     def _hidden_from_status(self) -> set[str]:
         """Those marked assume-unchanged or skip-worktree."""
         listing = os.fsdecode(self._git.run("ls-files", "-v", "-z")) if self._index.exists() else ""
         marked = re.findall(r"\0[a-zS] ([^\0]*)", "\0" + listing)
         return {path for path in marked if os.path.lexists(self.root / path)}
+
+    def _in_submodules(self) -> set[str]:
+        """As the commit has them, since a scan lists only the files that are still there."""
+        return {path for top in self._base.submodules for path in files_below(self._snapshot.tree, top)}
 
     def _converted(self) -> set[str]:
         """Files that git calls unchanged, though a filter or another line end gives them other bytes."""

@@ -124,6 +124,13 @@ def nul_separated(items: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{item}\0" for item in items))
 
 
+def users_excludes(root: Path, git_dir: Path, configured: str) -> bytes:
+    """The ignore rules that no .gitignore holds. `configured` is core.excludesFile, if that is set."""
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+    sources = (root / os.path.expanduser(configured or default), git_dir / "info/exclude")
+    return b"\n".join(each.read_bytes() for each in sources if each.is_file())
+
+
 def ignored(git: Git, paths: list[str], *options: str) -> list[str]:
     """Those of the paths that the ignore rules match. They need not exist."""
     if not paths:

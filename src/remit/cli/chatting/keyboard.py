@@ -5,17 +5,27 @@ import select
 import sys
 import termios
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from remit.core.interrupts import interruptible
 
 _POLL_SECONDS = 0.25
 
 
+def is_ours() -> bool:
+    """Not in the background, as under `timeout`: a process that touches the keyboard there is stopped."""
+    if not sys.stdin or not sys.stdin.isatty():
+        return False
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # not our controlling terminal, so nothing stops us
+        return True
+
+
 @contextmanager
 def echo(*, is_on: bool) -> Iterator[None]:
     """Without it, what is typed ahead waits for the next prompt and doesn't garble the screen."""
-    if not sys.stdin or not sys.stdin.isatty():
+    if not is_ours():
         yield
         return
     before, during = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
@@ -24,7 +34,8 @@ def echo(*, is_on: bool) -> Iterator[None]:
     try:
         yield
     finally:
-        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+        with suppress(termios.error):  # its window was closed
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
 def read_answer(prompt: Callable[[], None], is_open: Callable[[], bool]) -> str | None:

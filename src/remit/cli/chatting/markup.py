@@ -68,6 +68,9 @@ def markdown(text: str) -> Markdown:
     """A link shows its address, so that its label can't pass for another."""
     document = _Markdown("", hyperlinks=False, justify="default")
     document.parsed = _PARSER.parse(inert(text))
+    for token in (each for block in document.parsed for each in block.children or ()):
+        if token.type == "softbreak":  # a model that starts a new line means one
+            token.type = "hardbreak"
     return document
 
 
@@ -78,12 +81,28 @@ def settled_length(text: str) -> int:
     for line in text.splitlines(keepends=True):
         if follows_blank and line[0].strip() and not re.match(r"[-*+\d]", line):  # a list may go on
             settled = position
-        if found := _FENCE.match(line):
-            is_closing = fence and found[1].startswith(fence) and not line[found.end() :].strip()
-            fence = "" if is_closing else fence or found[1]
+        fence = _fence_after(line, fence)
         follows_blank = not fence and not line.strip()
         position += len(line)
     return settled
+
+
+def last_part(text: str, rows: int, columns: int) -> str:
+    """Enough of a long block to fill a screen, with the lines that make it code or a table."""
+    lines, fence = text.splitlines(keepends=True), ""
+    start = [line for line in lines[:-rows][:2] if line.startswith("|")]
+    for line in lines[:-rows]:
+        if (after := _fence_after(line, fence)) != fence:
+            fence, start = after, [line] if after else []
+    return "".join(start) + "".join(lines[-rows:])[-rows * columns :]
+
+
+def _fence_after(line: str, fence: str) -> str:
+    """The marks of the code fence that is open, if any."""
+    if not (found := _FENCE.match(line)):
+        return fence
+    is_closing = fence and found[1].startswith(fence) and not line[found.end() :].strip()
+    return "" if is_closing else fence or found[1]
 
 
 def coloured_diff(diff: str) -> Text:

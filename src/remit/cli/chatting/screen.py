@@ -25,14 +25,13 @@ from remit.chat.events import (
     Writing,
 )
 from remit.cli.chatting import keyboard, lines
-from remit.cli.chatting.markup import INDENT, Indented, markdown, settled_length
+from remit.cli.chatting.markup import INDENT, Indented, last_part, markdown, settled_length
 from remit.cli.chatting.questions import Questions, show_files
 from remit.cli.options import is_interactive
 from remit.core.job import dollars
 from remit.core.terminal import inert, one_line
 
 _SHORT_DIFF_LINES = 40  # a longer one that applied by itself is left to /diff
-_LIVE_CHARS = 20_000
 # Rich's own give code a black background, which suits no light terminal.
 _THEME = Theme({"markdown.code": "cyan", "markdown.code_block": "none"})
 
@@ -97,7 +96,7 @@ class Screen:
                     self._print("end", Indented(Text(inert(event.detail), style)))
 
     def ask(self, asked: Asked, is_open: Callable[[], bool]) -> Answer | None:
-        if not is_interactive():
+        if not (is_interactive() and keyboard.is_ours()):
             show_files(self.console, asked.files)
             return None
         self._live.stop()
@@ -160,7 +159,7 @@ class Screen:
         line = Text.assemble(one_line(doing, max(self.console.width - len(facts) - 6, 8)), (facts, "dim"))
         line.no_wrap, line.overflow = True, "ellipsis"
         self._spinner.text = line
-        blank, tail = Text(), self._tail[:_LIVE_CHARS]
+        blank, tail = Text(), last_part(self._tail, self.console.height, self.console.width)
         growing: list[RenderableType] = (
             [blank, Indented(markdown(tail), max(self.console.height - 5, 1))] if tail.strip() else []
         )

@@ -59,7 +59,7 @@ class TerminalChat:
                 self._slash().recall()
             if first:
                 click.echo(f"› {one_line(first, 400)}")
-                self._slash().take(first)
+                self._take(first)
             self._converse(prompt)
         finally:
             if self._loading and not self._loading.exception():
@@ -83,7 +83,13 @@ class TerminalChat:
                 return
             if typed:
                 was_interrupted = False
-                self._slash().take(typed)
+                self._take(typed)
+
+    def _take(self, typed: str) -> None:
+        try:
+            self._slash().take(typed)
+        except KeyboardInterrupt:  # while the chat still loads
+            click.echo(_dim("  Stopped."))
 
     def _greet(self) -> None:
         options, facts = self._options, self._facts
@@ -103,6 +109,8 @@ class TerminalChat:
             click.echo(_dim(one_line(f"Attached to your first message: {names}", 400)))
 
     def _files(self) -> list[str]:
+        if self._loading and self._loading.exception():  # the first message tells why
+            return []
         return desk.mirror.listing() if (desk := self._slash().chat.seat.desk_if_any()) else []
 
     def _aside(self) -> str:
