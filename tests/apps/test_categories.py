@@ -18,6 +18,7 @@ CASES = {
         "GET /SigningKeys.json|ListSigningKey|Create a new signing key",
         "GET /usuarios|datosDelUsuario",
         "GET /updates|updates_list",
+        "GET /cache/eviction||Get the eviction policy",
     ],
     "network": [
         "POST /pets",
@@ -49,6 +50,10 @@ CASES = {
         "POST /x|UserController_removeAll",
         "POST /x||Permanently deletes the account",
         "POST /cache/flush",
+        "POST /passwords/clear",
+        "POST /device/reset||Reset the device and turn it off",
+        "POST /pods/{name}/eviction|createPodEviction|create eviction of a Pod",
+        "POST /verification_sessions/{session}/redact",
         "PUT /tables/{name}/truncate",
     ],
 }

@@ -150,7 +150,7 @@ HOSTILE = {
     "very deep block YAML": (lambda: "paths:\n" + "- " * 200_000 + "a", "nested too deeply"),
     "HTML": (lambda: "\n<!DOCTYPE html><html><body>Sign in</body></html>", "HTML"),
     "huge": (lambda: " " * (33 << 20), "over 32 MB"),
-    "empty": (lambda: "", "not an OpenAPI document"),
+    "empty": (lambda: "", "is empty"),
     "cut off": (lambda: json.dumps(shop())[:-9], "not valid JSON"),
     "bad YAML": (lambda: "a: 1\n b: 2", "not valid YAML at line 2"),
     "old": (lambda: "swagger: '1.2'", "version 1.2"),
@@ -169,3 +169,37 @@ def test_what_is_no_document_gets_a_clear_answer_under_a_memory_cap(world, case)
 
     assert done.returncode == 1 and answer in done.stderr and len(done.stderr.splitlines()) <= 2
     assert not (world.repo / ".remit").exists()
+
+
+TYPED = """openapi: 3.0.0
+paths:
+  /pets:
+    get:
+      operationId: find
+      parameters:
+        - {name: version, in: query, required: on, schema: {type: string, enum: [1.10, 007]}}
+"""
+
+
+@pytest.mark.parametrize(
+    "text", [TYPED, f"{TYPED}---\n", f"---\n# A note\n---\n{TYPED}", TYPED.replace(": find", ":\tfind")]
+)
+def test_yaml_as_people_type_it(desk, text):
+    desk.sync(text, "api.yaml")
+
+    schema = desk.schema("find")
+    assert (schema["properties"], schema["required"]) == ({"version": {"type": "string"}}, ["version"])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (" \n", "is empty"),
+        (f"{TYPED}---\n{TYPED}", "holds 2 documents"),
+        (TYPED.encode("utf-16-le"), "not UTF-8"),
+        (TYPED.encode("utf-32"), "not UTF-8"),
+    ],
+)
+def test_a_file_that_is_no_single_document_is_refused_for_its_cause(desk, content, cause):
+    with pytest.raises(RemitError, match=cause):
+        desk.sync(content, "api.yaml")

@@ -1,6 +1,7 @@
 import json
 import secrets
 import threading
+import time
 
 import pytest
 from msgspec.structs import replace
@@ -10,7 +11,21 @@ from remit.apps.saving import save
 from remit.apps.tool import Provenance
 from remit.core.app_calls import DryRun
 from remit.core.errors import Blocked, ToolError
-from tests.calling.support import HANG_UP, Answer, call_tool, named_approval, shop, stored, sync, waiting
+from remit.jobs import control
+from remit.ledger.log import Ledger
+from tests.apps.documents import taking
+from tests.calling.support import (
+    HANG_UP,
+    Answer,
+    call_tool,
+    named_approval,
+    parameter,
+    serving,
+    shop,
+    stored,
+    sync,
+    waiting,
+)
 from tests.support.terminal import Terminal
 from tests.support.world import until
 
@@ -44,6 +59,56 @@ def test_the_four_flags_decide_what_reaches_the_app(bench, flags, fates):
     bench.offer()
 
     assert [fate(bench, *each, flags) for each in CALLS] == fates.split()
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "category"),
+    [
+        ("api", {"Action": "DescribeQueues"}, "read-only"),
+        ("api", {"title": "delete"}, "read-only"),
+        ("api", {"Action": "logout"}, "network"),
+        ("api", {"Action": "DeleteQueue"}, "destructive"),
+        ("listChanges", {"action": "delete"}, "read-only"),
+        ("control", {"id": "delete", "action": "start"}, "network"),
+        ("control", {"id": "1", "action": "destroy"}, "destructive"),
+        ("bulk", {"body": {"actions": [{"action": "create"}]}}, "network"),
+        ("bulk", {"body": {"files": [{"operation": "update"}, {"operation": "delete"}]}}, "destructive"),
+        ("bulk", {"body": {"jsonrpc": "2.0", "method": "host.delete"}}, "destructive"),
+        ("bulk", {"body": [{"op": "remove", "path": "/tag"}]}, "network"),
+    ],
+)
+def test_an_argument_that_says_what_to_do_counts_towards_the_category(bench, name, arguments, category):
+    paths = {
+        "/api.php": {"get": {"operationId": "api", "parameters": [parameter("Action"), parameter("title")]}},
+        "/changes": {"get": {"operationId": "listChanges", "parameters": [parameter("action")]}},
+        "/machines/{id}/{action}": {"post": {"operationId": "control"}},
+        "/things": {"patch": taking({}, "bulk")},
+    }
+    bench.offer(shop(paths=paths))
+    fates = {"read-only": ["ok", "ok"], "network": ["refused", "ok"], "destructive": ["refused", "asks"]}
+
+    assert [fate(bench, name, arguments, flag) for flag in ("read_only", "confirm")] == fates[category]
+
+
+def test_an_operation_of_another_host_is_called_only_by_an_app_that_is_there(bench):
+    with serving() as files:
+        upload = {"post": {"operationId": "upload", "servers": [{"url": f"{files.origin}/v1"}]}}
+        document = shop(paths={"/files": upload}, servers=[{"url": f"{bench.server.origin}/v1"}])
+        bench.offer(document)
+        with pytest.raises(ToolError, match=f"shop_upload is at {files.origin}"):
+            bench.call("upload")
+        assert bench.server.seen == files.seen == []
+
+        bench.sync(document, name="files", base_url=files.origin)
+        bench.call("files_upload")
+        assert files.lines() == ["POST /v1/files"]
+
+
+def test_a_stand_in_for_the_documents_server_gets_the_operations_of_all_its_hosts(bench):
+    upload = {"post": {"operationId": "upload", "servers": [{"url": "https://files.shop.test"}]}}
+    bench.offer(shop(paths={"/files": upload}, servers=[{"url": "https://api.shop.test"}]))
+
+    assert bench.sent("upload").line == "POST /files"
 
 
 def test_strict_refuses_an_inferred_tool_until_a_call_has_verified_it(bench):
@@ -82,6 +147,21 @@ def test_an_approval_covers_that_exact_call_once(world, app):
     assert (sent["initiator"], sent["status"], sent["arguments"]["request"]) == ("user", "ok", request)
     assert world.remit("history", "verify").returncode == world.remit("gc").returncode == 0
     assert world.remit("status", "--json").stdout.strip() == "[]"
+
+
+def test_an_approval_that_is_not_used_within_an_hour_lapses(world, app, monkeypatch):
+    sync(world, app)
+    first = named_approval(call_tool(world, "deletePet", {"id": 1}))
+    with monkeypatch.context() as patch:
+        patch.setenv("REMIT_HOME", str(world.remit_home))
+        patch.setattr(time, "time_ns", lambda: int((time.time() - 3601) * 1e9))
+        control.answer(Ledger(), first, approved=True)
+
+    second = named_approval(call_tool(world, "deletePet", {"id": 1}))
+
+    assert second != first and app.seen == []
+    world.remit("approve", second)
+    assert [call_tool(world, "deletePet", {"id": 1}).returncode for _ in range(2)] == [0, 3]
 
 
 def test_a_denial_holds_against_confirm(world, app):

@@ -3,11 +3,14 @@ import pytest
 from remit.apps.probing import Prober
 from remit.gate.calling import AppGate
 from remit.policy.effects import Standing
-from tests.calling.support import Answer, shop
+from tests.calling.support import Answer, parameter, shop
 
 PAGE = Answer(b"<html>", headers={"Content-Type": "text/html"})
 ACTING = {
     "/logout": {"get": {"operationId": "logout"}},
+    "/api.php": {
+        "get": {"parameters": [parameter("action", required=True, schema={"enum": ["delete", "query"]})]}
+    },
     "/pets/{id}/delete": {"post": {"operationId": "drop"}},
 }
 

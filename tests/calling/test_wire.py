@@ -194,3 +194,13 @@ def test_a_post_that_names_delete_is_destructive(bench, media_type, body):
         bench.call("add", {"body": body}, confirm=True)
 
     assert bench.server.seen == []
+
+
+@pytest.mark.parametrize(
+    "written", [":id", "*id", "<id>", "<int:id>", "{+id}", "{*id}", "{id+}", "{id:[0-9]{1,4}}", "{id: .+}"]
+)
+def test_a_path_parameter_in_a_routers_spelling_is_filled(bench, written):
+    operation = {"operationId": "x", "parameters": [parameter("id", "path")]}
+    bench.offer(openapi({f"/pets/{written}/:tags:id": {"get": operation}}))
+
+    assert bench.sent("x", {"id": "a/b"}).target == "/pets/a%2Fb/:tags:id"

@@ -16,7 +16,7 @@ _DESTROYS = _set(
     "delete del destroy remove purge wipe erase truncate prune expunge uninstall terminate kill revoke"
 )
 # These are also nouns or harmless, as in `drop-off`, `clear-text` and `reset-password`.
-_MAY_DESTROY = _set("drop clear flush reset")
+_MAY_DESTROY = _set("drop clear flush reset discard evict eviction redact")
 _ACTS = _set(
     "logout logoff signout unsubscribe restart reboot shutdown deactivate activate disable enable approve "
     "reject regenerate rotate create add send exec execute toggle unlock unpublish unblock connect"
@@ -35,7 +35,7 @@ _MISLEADING = _set("create add exec")
 _FOREIGN = _set("del")  # inside an id, it is more often Spanish or Italian
 _ARTICLES = _set("a an the all this")
 _FILLERS = _set("bulk batch mass force hard soft permanently do post put patch admin api")
-_HARMLESS_TO_RESET = _set("password passwords off")
+_HARMLESS_WITH = {"reset": _set("password passwords"), "drop": _set("off")}
 _VERBS = _DESTROYS | _MAY_DESTROY | _ACTS | _MAY_ACT | _TOLD_ACTS | _READS
 _TWO_WORDS = re.compile(r"\b(log|sign|shut) (in|out|off|down)\b")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
@@ -49,6 +49,10 @@ def http_category(method: str, path: str, operation_id: str = "", summary: str =
     if method in SAFE_METHODS:
         return wording.of_a_read()
     return Category.DESTRUCTIVE if wording.destroys_as_a_write() else Category.NETWORK
+
+
+def says_it_reads(operation_id: str, summary: str) -> bool:
+    return _Wording("", operation_id, summary).surely_reads()
 
 
 class _Wording:
@@ -68,11 +72,14 @@ class _Wording:
             return self._destroys(plain, self._leading)
         return self._destroys(plain | set(self._named) - _FOREIGN, self._leading | self._ends)
 
+    def surely_reads(self) -> bool:
+        """An id that only says `get` may have been made from the method."""
+        return _verb(self._told) in _READS or not (_READS - {"get"}).isdisjoint(self._named)
+
     def of_a_read(self) -> Category:
         if "preview" in self._leading:
             return Category.READ_ONLY
-        # An id that only says `get` may have been made from the method.
-        surely_reads = _verb(self._told) in _READS or not (_READS - {"get"}).isdisjoint(self._named)
+        surely_reads = self.surely_reads()
         alone = set(self._last if len(self._last) == 1 else ())
         # `/delete-requests` may only list them, but `/delete` deletes whatever its summary says.
         plain = alone | (self._leading - _MISLEADING if surely_reads else self._leading | self._ends)
@@ -87,8 +94,9 @@ class _Wording:
         return Category.NETWORK if acts else Category.READ_ONLY
 
     def _destroys(self, plain: set[str], doubtful: set[str]) -> bool:
-        is_harmless = not _HARMLESS_TO_RESET.isdisjoint(self._last + self._named + self._told)
-        return bool(plain & _DESTROYS or (doubtful & _MAY_DESTROY and not is_harmless))
+        every = {*self._last, *self._named, *self._told}
+        harmless = {verb for verb, nouns in _HARMLESS_WITH.items() if nouns & every}
+        return bool(plain & _DESTROYS or (doubtful - harmless) & _MAY_DESTROY)
 
 
 def _stem(segment: str) -> str:

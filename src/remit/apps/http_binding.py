@@ -42,7 +42,7 @@ class Body(Struct, frozen=True, omit_defaults=True):
 
 
 class HttpBinding(Struct, frozen=True, omit_defaults=True, tag="http"):
-    """The address is the app's origin, then `base_path`, then `path`. A binding never names a host."""
+    """The address is the app's origin, then `base_path`, then `path`. No request goes to another host."""
 
     method: str  # in capitals
     path: str  # starts with a slash; each `{name}` has a parameter; not yet percent-encoded
@@ -53,6 +53,7 @@ class HttpBinding(Struct, frozen=True, omit_defaults=True, tag="http"):
     accept: tuple[str, ...] = ()  # the types of its successful replies
     # Any one of these will do. Each maps names of the app's security schemes to scopes.
     security: tuple[dict[str, tuple[str, ...]], ...] = ()
+    elsewhere: str = ""  # the other origin that the document has it at, so that it can't be called
 
     @property
     def route(self) -> str:

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from remit.apps.calling import replies, requests
+from remit.apps.calling import commands, replies, requests
 from remit.apps.calling.caller import Caller
 from remit.apps.categories import SAFE_METHODS, http_category
 from remit.apps.http_binding import BODY, HttpBinding
@@ -26,6 +26,7 @@ from remit.gate.calling import AppGate
 
 _MAX_BYTES, _SECONDS = 4096, 5
 _MOST_SILENCES = 5  # in a row
+_MAY_ACT = "not probed: it may act"
 _ABSENT_NUMBER = 2**31 - 1
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 
@@ -65,9 +66,7 @@ class Prober:
             is_risky = http_category("GET", path) is not Category.READ_ONLY or any(
                 replace(tool.binding, method=each).route in acting for each in SAFE_METHODS
             )
-            finding = (
-                Finding(tool.name, "unproven", "not probed: it may act") if is_risky else self._probe(tool)
-            )
+            finding = Finding(tool.name, "unproven", _MAY_ACT) if is_risky else self._probe(tool)
             if finding.result != "unproven":
                 catalog.mark_verified(app, [tool], verified=finding.result == "verified")
             yield finding
@@ -75,8 +74,11 @@ class Prober:
     def _probe(self, tool: Tool) -> Finding:
         binding, schema = tool.binding, self._caller.schema(tool)
         control = replace(binding, path=self._beside(binding.path))
+        if binding.elsewhere:
+            return Finding(tool.name, "unproven", f"not probed: it is at {binding.elsewhere}")
+        if commands.as_a_read(tool, arguments := _examples(schema, 1, "1")) is not Category.READ_ONLY:
+            return Finding(tool.name, "unproven", _MAY_ACT)
         if binding.method in SAFE_METHODS:
-            arguments = _examples(schema, 1, "1")
             got = self._ask(tool, binding, arguments)
             if 200 <= got.status < 300:
                 usual = self._ask(tool, control, arguments)

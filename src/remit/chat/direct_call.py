@@ -6,6 +6,7 @@ has a row, named by its request, where the same call finds its answer and its ea
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ from remit.policy import app_calls
 from remit.policy.effects import Standing
 
 Ask = Callable[[Approval], bool]
+_APPROVAL_LASTS = timedelta(hours=1)
 
 
 def gate_in(root: Path, standing: Standing) -> AppGate:
@@ -83,17 +85,25 @@ def _write(caller: Caller, call: HttpCall, outer: AppGate, ask: Ask | None) -> A
                 created=now(),
             )
             record.add("job", {}, own=msgspec.to_builtins(replace(row, updated=row.created)))
-        actions = ledger.events(owner, "action")
-        # A call that began, or was told of its denial, has used its step up.
-        step = str(sum("write" in each.facts or each.facts["decision"] == "denied" for each in actions))
+        step = str(_steps_used(ledger, owner))
         while True:
             try:
                 return caller.send(gate, call, step, "user")
             except Blocked as waiting:
                 if not ask:
-                    waiting.hint += " Once it is approved, make the same call again."
+                    waiting.hint += " Once it is approved, make the same call again within an hour."
                     raise
                 _ask_now(ledger, owner, ask)
+
+
+def _steps_used(ledger: Ledger, owner: str) -> int:
+    """By a call that began or was told of its denial, and by an approval that lapsed unused."""
+    actions, oldest = ledger.events(owner, "action"), datetime.now(UTC) - _APPROVAL_LASTS
+    used = {each.ref for each in actions}
+    return sum("write" in each.facts or each.facts["decision"] == "denied" for each in actions) + sum(
+        each.facts["approved"] and each.ref not in used and datetime.fromisoformat(each.time) < oldest
+        for each in ledger.events(owner, "answer")
+    )
 
 
 def _ask_now(ledger: Ledger, owner: str, ask: Ask) -> None:

@@ -74,7 +74,7 @@ def approve(ids: tuple[str, ...], whole: bool, added: tuple[str, ...], remember:
 
 def _go_on(ledger: Ledger, approval: Approval, fate: str = "goes on") -> None:
     if approval.job.startswith(CALL_PREFIX):
-        click.echo("Make the same `remit call` again to send it.")
+        click.echo("Make the same `remit call` again within an hour to send it.")
         return
     if (owner := find_owner(ledger, approval.job)).state != "chat":
         click.echo(f"Job {owner.id} {fate}.")

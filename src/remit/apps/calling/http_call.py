@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from remit.apps.calling import paging, replies, requests
+from remit.apps.calling import commands, paging, replies, requests
 from remit.apps.calling.connection import Connection
 from remit.apps.tool import Provenance, Schema, Tool
 from remit.core.app_calls import AppReply, CallApp
@@ -29,9 +29,15 @@ class HttpCall:
         if not self.app.origin:
             hint = f"Run `remit sync --name {tool.app} --base-url URL`."
             raise ToolError(f"Nothing says where {tool.app} is.", hint)
+        if elsewhere := tool.binding.elsewhere:
+            raise ToolError(
+                f"{tool.name} is at {elsewhere}, and {tool.app} reaches only {self.app.origin}.",
+                f"To use it, sync the document again with another --name and --base-url {elsewhere}.",
+            )
         request = requests.build(self.app.origin, tool.binding, arguments)
         connection.credentials.require_room(request)
-        category = Category.DESTRUCTIVE if requests.names_another_method(request) else tool.category
+        is_disguised = requests.names_another_method(request)
+        category = Category.DESTRUCTIVE if is_disguised else commands.category_of(tool, arguments)
         is_inferred = tool.provenance is Provenance.INFERRED
         self.effect = CallApp(tool.name, requests.shown(request), category, is_inferred, request)
 

@@ -38,14 +38,24 @@ def as_texts(value: object) -> list[str]:
 
 def is_true(value: object) -> bool:
     """YAML 1.1 had more ways to say it, and some documents quote it."""
-    return value is True or (isinstance(value, str) and value.lower() in ("true", "yes"))
+    return value is True or (isinstance(value, str) and value.lower() in ("true", "yes", "on"))
+
+
+def _only_document(content: object, location: str) -> Object:
+    """In YAML, a stray `---` starts another, empty one."""
+    found = [each for each in (content if isinstance(content, list) else [content]) if each is not None]
+    if not found:
+        raise BadDocument(f"{location} is empty.")
+    if len(found) > 1 and any("paths" in as_object(each) for each in found):
+        raise BadDocument(f"{location} holds {len(found)} documents.", "Give each in a file of its own.")
+    return as_object(found[0])
 
 
 class Document:
     def __init__(self, source: Source, location: str) -> None:
         self._source = source
         self.location, data = source.read(location)
-        self.root = as_object(parse(data, location))
+        self.root = _only_document(parse(data, location), location)
         version = str(self.root.get("openapi") or self.root.get("swagger") or "").strip()
         if not version and not isinstance(self.root.get("paths"), dict):
             raise BadDocument(

@@ -85,6 +85,8 @@ class Operations:
         path, query = _path_and_query(written_path)
         lists = (item.get("parameters"), item_file), (operation.get("parameters"), file)
         declared = parameters.declared(document, lists)
+        path = parameters.as_template(path, declared)
+        prefix, elsewhere = self._place_of(operation.get("servers") or item.get("servers"))
         body, body_schema = (
             bodies.request_body(document, self._schemas, operation.get("requestBody"), file)
             or bodies.swagger_body(
@@ -104,19 +106,20 @@ class Operations:
         binding = HttpBinding(
             method,
             path,
-            self._base_path_for(operation.get("servers") or item.get("servers")),
+            prefix,
             query,
             tuple(each.parameter for each in arguments),
             body,
             self._accepted(operation, file),
             requirements(operation.get("security", root.get("security"))),
+            elsewhere,
         )
         name = as_text(operation.get("operationId"))[:300]
         summary, description = _prose(operation, item)
         return Tool(
             name,
             "",
-            http_category(method, unquote(written_path), name, summary),
+            http_category(method, unquote(parameters.as_template(written_path, declared)), name, summary),
             Provenance.DECLARED,
             binding.route,
             summary,
@@ -127,14 +130,25 @@ class Operations:
             arguments=schema | {"required": required} if required else schema,
         )
 
-    def _base_path_for(self, servers: object) -> str:
+    def _place_of(self, servers: object) -> tuple[str, str]:
+        """Its base path, and its origin if that is out of reach."""
         own = server_among(servers, self._document, self._origin)
         if own is None:
-            return self._base_path
-        if own.origin not in ("", self._origin, self._server.origin):
-            note = f"The document puts some operations at {own.origin}. They go to the app's address instead."
-            self._notes[note] = None
-        return self._base_path if own.path == self._server.path else own.path
+            return self._base_path, ""
+        path = self._base_path if own.path == self._server.path else own.path
+        if own.origin in ("", self._server.origin):
+            return path, ""
+        if own.origin == self._origin:
+            return own.path, ""
+        # An address that the document doesn't know, such as a mock's or a proxy's, stands for all its hosts.
+        is_out_of_reach = self._origin == self._server.origin
+        fate = (
+            "To call them, sync it again with another --name and that --base-url."
+            if is_out_of_reach
+            else "They go to the app's address instead."
+        )
+        self._notes[f"The document puts some operations at {own.origin}. {fate}"] = None
+        return path, own.origin if is_out_of_reach else ""
 
     def _accepted(self, operation: Object, file: str) -> tuple[str, ...]:
         names = as_texts(operation.get("produces", self._document.root.get("produces")))

@@ -23,6 +23,11 @@ _DELIMITED: dict[str, Style] = {"ssv": "spaceDelimited", "pipes": "pipeDelimited
 _NOT_ARGUMENTS = RESERVED_HEADERS | {"accept", "content-type", "authorization", "proxy-authorization"}
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
+# As routers write one: `{id:[0-9]{4}}`, `{+name}`, `{*rest}`, `{key+}`, `<int:id>`, `:id` and `*rest`.
+_ROUTED = re.compile(
+    r"\{[+*]{0,2}([\w.-]+)(?:[+*?]|\s*:(?:[^{}]|\{[\d,]+\})*)?\}|<(?:\w+:)?(\w+)>|(?<=/)[:*](\w+)"
+)
+
 
 class Declared(NamedTuple):
     name: str
@@ -54,6 +59,17 @@ def declared(document: Document, lists: Iterable[tuple[object, str]]) -> list[De
             key = name.lower() if location == "header" else name
             found[key, location] = Declared(name, location, fields, file)
     return list(found.values())
+
+
+def as_template(path: str, parameters: list[Declared]) -> str:
+    """With `{name}` for each declared parameter that a generator left in its router's spelling."""
+    names = {each.name for each in parameters if each.location == "path"}
+
+    def plain(found: re.Match[str]) -> str:
+        name = found[1] or found[2] or found[3]
+        return f"{{{name}}}" if name in names and found[0].strip("{}") not in names else found[0]
+
+    return _ROUTED.sub(plain, path) if names else path
 
 
 def arguments(

@@ -27,7 +27,9 @@ def parse(data: bytes, label: str) -> Any:
     try:
         text = data.decode(codec)
     except UnicodeDecodeError:
-        raise BadDocument(f"{label} is not UTF-8 text.", "Save it as UTF-8.") from None
+        text = "\0"
+    if "\0" in text:
+        raise BadDocument(f"{label} is not UTF-8 text.", "Save it as UTF-8.")
     if _MARKUP.match(text):
         raise BadDocument(
             f"{label} is an HTML or XML page, not an OpenAPI document.",
@@ -56,7 +58,7 @@ def _yaml(text: str, label: str) -> Any:
     def as_json() -> bytes:
         try:
             value = yaml_rs.loads(
-                text,
+                text.replace(":\t", ": "),  # which YAML allows, and the parser doesn't
                 parse_datetime=False,
                 alias_limits=yaml_rs.AliasLimits(max_total_replayed_events=_ALIASED_VALUES),
                 duplicate_key_policy=yaml_rs.DuplicateKeyPolicy.LastWins,

@@ -241,7 +241,9 @@ def _mend_enum(schema: Schema) -> None:
     kind, choices = schema.get("type"), schema["enum"]
     if kind == "array" and not any(isinstance(each, list) for each in choices):
         schema["items"] = {"enum": schema.pop("enum")} | schema.get("items", {})
-    elif kind == "string":  # unquoted in YAML
-        schema["enum"] = [str(each).lower() if isinstance(each, int | float) else each for each in choices]
+    elif kind == "string" and any(type(each) in (int, float) for each in choices):
+        del schema["enum"]  # unquoted in YAML, `007` and `1.10` have lost their spelling
+    elif kind == "string":
+        schema["enum"] = [str(each).lower() if isinstance(each, bool) else each for each in choices]
     elif kind in ("integer", "number", "boolean") and all(isinstance(each, str) for each in choices):
         del schema["enum"]
