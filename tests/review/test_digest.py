@@ -14,7 +14,7 @@ def add(world):
     ledger, numbers = Ledger(world.remit_home / "remit.db"), iter(range(0xA0000000, 0xB0000000))
 
     def add_job(state, usd=0.0, **fields):
-        job_id = f"{next(numbers):x}"
+        job_id = fields.get("id") or f"{next(numbers):x}"
         task = "Make the importer accept dates in every format that our customers send \x1b[2J"
         facts = {"id": job_id, "task": task, "state": state, "budget_usd": 1.0, "workspace": str(world.repo)}
         facts |= {"base": "0" * 40, "model": "anthropic/model", "created": now()}
@@ -86,3 +86,16 @@ def test_the_morning_view(world, add):
 
 def test_an_empty_digest(world):
     assert world.remit("status", "--digest").stdout == "Nothing waits for you. Spent today: $0.00.\n"
+
+
+def test_what_a_chat_or_a_call_asks_is_waiting_too(world, add):
+    chat, call, _idle = add("chat"), add("chat", id="call-1", task=""), add("chat")
+    for number, owner in enumerate([chat, call, call]):
+        question = {"id": f"q{number}", "category": "network", "summary": "POST /pets", "why": "It writes."}
+        add.ledger.append("question", question, job=owner)
+
+    shown = world.remit("status", "--digest").stdout
+
+    assert "Waiting (2)" in shown and "Nothing waits" not in shown
+    for words in ("$ remit approve q0", "my project: remit call", "2 actions wait", "$ remit approvals"):
+        assert words in shown

@@ -1,9 +1,10 @@
-"""The morning view: every job, in any workspace, that still wants the user's attention."""
+"""The morning view: every job, chat and call, in any workspace, that still wants the user's attention."""
 
 from collections import defaultdict
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from remit.core.job import ENDED, Job
 from remit.jobs.branches import unmerged_branches
@@ -12,7 +13,8 @@ from remit.jobs.folders import JobFolder
 from remit.jobs.settings import load_settings
 from remit.jobs.sweep.tally import idle_days
 from remit.jobs.waking import needs_a_worker
-from remit.ledger.jobs import jobs_in, open_approvals
+from remit.ledger.batches import CALL_PREFIX
+from remit.ledger.jobs import find_owner, jobs_in, open_approvals
 from remit.ledger.log import Ledger
 
 _NEWS_DAYS = 7  # for a job that left nothing to merge or reject
@@ -57,7 +59,9 @@ def digest(ledger: Ledger) -> Digest:
 
     jobs = jobs_in(ledger, "queued", "running", "blocked", "done", "failed", "cancelled")
     jobs = [job for job in jobs if not job.review and is_open(job)]
-    asking = {each.job for each in open_approvals(ledger).values()}
+    asking = dict.fromkeys(each.job for each in open_approvals(ledger).values())
+    chats = [owner for each in asking if (owner := find_owner(ledger, each)).state == "chat"]
+    chats = [replace(each, task="remit call") if each.id.startswith(CALL_PREFIX) else each for each in chats]
     by_state: dict[str, list[Job]] = defaultdict(list)
     for job in jobs:
         is_dead = job.state == "running" and not JobFolder(job.id).is_in_use()
@@ -67,26 +71,31 @@ def digest(ledger: Ledger) -> Digest:
     return Digest(
         ready=[job for job in by_state["done"] if job.branch],
         answered=[job for job in by_state["done"] if not job.branch],
-        waiting=_grouped(ledger, by_state["blocked"]),
+        waiting=_grouped(ledger, by_state["blocked"] + chats),
         running=by_state["running"],
         interrupted=by_state["interrupted"],
         queued=by_state["queued"],
         failed=by_state["failed"] + by_state["cancelled"],
         needs_worker=bool(for_a_worker) and not live_workers(),
-        spent_usd=sum(job.spent_usd for job in jobs),
+        spent_usd=sum(job.spent_usd for job in jobs + chats),
         spent_today_usd=ledger.spent_today(),
         daily_budget_usd=load_settings().daily_budget,
     )
 
 
 def _grouped(ledger: Ledger, blocked: list[Job]) -> list[Waiting]:
-    approvals = {each.job: each for each in open_approvals(ledger).values()}
+    approvals = defaultdict(list)
+    for each in open_approvals(ledger).values():
+        approvals[each.job].append(each)
     groups: dict[object, Waiting] = {}
     for job in blocked:
         cause: object = job.id
         provider, wait, detail = job.model.partition("/")[0], job.waits_for, job.detail
         commands = [f"remit unblock {job.id}"]
-        if approval := approvals.get(job.id):
+        if len(asked := approvals[job.id]) > 1:
+            detail, commands = f"{len(asked)} actions wait for your word.", ["remit approvals"]
+        elif asked:
+            [approval] = asked
             detail = f"{approval.summary} ({approval.why})"
             commands = [f"remit approve {approval.id}", f"remit deny {approval.id}"]
         elif job.reason == "key":
