@@ -16,12 +16,7 @@ from remit.core.errors import UsageError
 from remit.core.home import cache_dir
 from remit.core.terminal import inert, inert_json, one_line
 from remit.core.verdict import Category
-from remit.gate.record import Record
-from remit.jobs.salt import installation_salt
-from remit.ledger.log import Ledger
-from remit.secrets import known
-from remit.secrets.redactor import Redactor
-from remit.secrets.scanner import Scanner
+from remit.secrets.rules import load_rules
 
 Shown = TypeVar("Shown")
 _CATEGORIES = [each.value for each in (Category.READ_ONLY, Category.NETWORK, Category.DESTRUCTIVE)]
@@ -56,6 +51,7 @@ def tools(
         raise UsageError("An override is for one tool.", "Give its name.")
     if name is not None and (request is not None or app):
         raise UsageError("Give a tool's name, or --search and --app, not both.")
+    load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     catalog = Catalog(repo)
     if name is None:
         listed = catalog.listings(app, hidden=with_hidden)
@@ -65,6 +61,7 @@ def tools(
     tool = _find(catalog, name.strip())
     if overriding:
         from remit.apps.overrides import override
+        from remit.ledger.log import Ledger
 
         chosen = Category(category) if category else None
         override(
@@ -82,6 +79,13 @@ def tools(
 
 def _redacted(value: Shown) -> Shown:
     """A document can hold a real key, as an example or a default."""
+    from remit.gate.record import Record
+    from remit.jobs.salt import installation_salt
+    from remit.ledger.log import Ledger
+    from remit.secrets import known
+    from remit.secrets.redactor import Redactor
+    from remit.secrets.scanner import Scanner
+
     scanner = Scanner(known.from_environment(os.environ), cache_dir())
     return Record(Ledger(), "", Redactor(scanner, installation_salt())).scrub(value)
 
