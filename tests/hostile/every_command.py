@@ -10,12 +10,16 @@ import sys
 import threading
 from pathlib import Path
 
+from tests.apps.documents import shop
+from tests.calling.support import serving
 from tests.support.model_server import ModelServer, call, say
 from tests.support.projects import CHANGE_NOTES, NOTES
 from tests.support.world import World
 
 STEP = "/step/"
 MIGRATE = call("run", argv=["python3", "manage.py", "migrate"])
+DOCUMENT = shop(servers=[{"url": "https://shop.invalid"}], externalDocs={"url": "https://docs.invalid"})
+DOCUMENT["components"]["schemas"]["Owner"] = {"$ref": "https://schemas.invalid/owner.json"}
 STRAY = """import socket, sys
 socket.create_connection(("127.0.0.1", int(sys.argv[1]))).close()
 try:
@@ -61,10 +65,11 @@ def step(name):
         mark.connect_ex(f"\0{STEP}{name}")
 
 
-def run_commands(world, server):
-    def remit(*arguments, status=(0,), **options):
-        step(arguments[0])
-        done = world.remit(*arguments, env=server.env(), **options)
+def run_commands(world, server, app):
+    def remit(*arguments, status=(0,), mark="", **options):
+        """`mark` names a step that may reach more than its command otherwise does."""
+        step(mark or arguments[0])
+        done = world.remit(*arguments, env=server.env() | {"SHOP_TOKEN": "open-sesame"}, **options)
         assert done.returncode in status, (arguments, done.stdout, done.stderr)
         return done.stdout
 
@@ -101,6 +106,33 @@ def run_commands(world, server):
     world.stop_workers()
     remit("cancel", remit("submit", "never mind", "--queue-only").strip())
 
+    remit("run", "add a file")
+    remit("undo", "--list")
+    remit("undo")
+    remit("chat", feed="hello\n")
+    for query in ("index", "find main", "callers main", "callees main", "outline manage.py", "map"):
+        remit("brain", *query.split())
+    remit("brain", "impact", "manage.py")
+    remit("doctor", "--tests", status=(0, 1))
+    world.commit({"fixtures/test.pem": "not a key\n"})
+    remit("trust", "--expose", "fixtures/test.pem", "--yes")
+
+    world.write({"api.json": json.dumps(DOCUMENT)}, world.folder)
+    remit("sync", "--openapi", world.folder / "api.json", "--name", "filed")
+    remit("sync", "--remove", "filed")
+    remit("sync", "--openapi", app.origin, mark="sync-url")
+    remit("tools")
+    remit("tools", "addPet")
+    remit("login", "--bearer", "--secret", "env:SHOP_TOKEN")
+    remit("call", "addPet", "--confirm", "--dry-run", mark="call-unsent")
+    remit("call", "addPet", "--confirm", "--read-only", status=(1,), mark="call-unsent")
+    remit("call", "addPet", status=(3,), mark="call-unsent")
+    remit("approve", question())
+    remit("call", "addPet")
+    remit("doctor", "--write", mark="doctor-write")
+    remit("run", "list the pets", mark="run-app")
+    remit("sync", "--remove", "shop")
+
     remit("history")
     remit("history", "verify")
     remit("history", "export")
@@ -117,6 +149,10 @@ def reply(request):
         script = [MIGRATE, call("run", argv=["python3", "manage.py", "migrate", "app"]), CHANGE_NOTES]
     elif "change them again" in opening:
         script = [call("write", path="more.txt", content="more\n")]
+    elif "add a file" in opening:
+        script = [call("write", path="added.txt", content="added\n")]
+    elif "list the pets" in opening:
+        script = [call("shop_listPets")]
     turn = sum(message["role"] == "assistant" for message in request["messages"])
     return script[turn] if turn < len(script) else say("Done.")
 
@@ -125,17 +161,21 @@ def main(folder, rules_cache):
     isolate(folder)
     queries = start_resolver()
     world = World(folder / "world", rules_cache)
-    world.commit(NOTES | {"manage.py": "print('migrated')\n"})
-    with ModelServer(iter(lambda: reply, None)) as server, socket.create_server(("127.0.0.1", 0)) as other:
+    world.commit(NOTES | {"manage.py": "def main():\n    print('migrated')\n\n\nmain()\n"})
+    with (
+        ModelServer(iter(lambda: reply, None)) as server,
+        serving(lambda seen: DOCUMENT if seen.target == "/openapi.json" else {}) as app,
+        socket.create_server(("127.0.0.1", 0)) as other,
+    ):
         try:
-            run_commands(world, server)
+            run_commands(world, server, app)
         finally:
             world.stop_workers()
         by_remit = list(queries)
         step("control")
         other_port = other.getsockname()[1]
         subprocess.run([sys.executable, "-c", STRAY, str(other_port)], check=True)
-    ports = {"provider": int(server.url.rpartition(":")[2]), "other": other_port}
+    ports = {"provider": int(server.url.rpartition(":")[2]), "app": app.server_port, "other": other_port}
     print(json.dumps({**ports, "queries": by_remit, "queries_with_control": queries}))
 
 

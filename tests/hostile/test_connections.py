@@ -1,4 +1,4 @@
-"""remit's commands reach for nothing but the chosen provider, as the kernel sees it."""
+"""remit's commands reach for nothing but the chosen provider and the synced app, as the kernel sees it."""
 
 import json
 import os
@@ -28,6 +28,7 @@ def destinations(trace):
     return tried, own
 
 
+@pytest.mark.timeout(900)  # about 60 commands, under strace
 def test_no_command_connects_to_anything_but_the_provider(world, rules_cache, pytestconfig):
     for program in ("strace", "unshare", "ip", "mount"):
         if not shutil.which(program):
@@ -55,6 +56,10 @@ def test_no_command_connects_to_anything_but_the_provider(world, rules_cache, py
     # The self-test's decoy and the demo's scripted model are listeners that these open themselves.
     for step in ("doctor", "diagnostics", "demo"):
         tried[step] -= {address for address in own[step] if address[0] == "127.0.0.1"}
+    app = ("127.0.0.1", seen["app"])
+    assert [tried.pop(step) for step in ("sync-url", "call", "doctor-write")] == [{app}] * 3
+    assert tried.pop("run-app") == {app, provider}
     assert {step: others for step, found in tried.items() if (others := found - {provider})} == {}
     assert seen["queries"] == []
-    assert [step for step in ("preview", "trust", "scan", "diagnostics", "demo") if tried[step]] == []
+    silent = "preview trust scan diagnostics demo undo brain sync tools login call-unsent"
+    assert [step for step in silent.split() if tried[step]] == []
