@@ -240,3 +240,10 @@ def test_errors_have_their_exit_status(world, app):
     ]
     assert world.remit("call", "getPet", "--args", "-", feed='\ufeff{"id": 2}\r\n').returncode == 1
     assert app.lines() == ["GET /pets/1", "GET /pets/2"]
+
+
+def test_tools_shows_an_operation_at_the_host_that_has_it(world, app):
+    upload = {"post": {"operationId": "upload", "servers": [{"url": "https://files.shop.test"}]}}
+    sync(world, app, shop(paths={"/files": upload}, servers=[{"url": app.origin}]))
+
+    assert "POST https://files.shop.test/files" in world.remit("tools", "upload").stdout

@@ -123,7 +123,7 @@ def _show_list(listed: Sequence[Listing], as_json: bool, has_apps: bool) -> None
 
 def _show_one(catalog: Catalog, tool: Tool, arguments: Schema) -> None:
     method, _, path = tool.route.partition(" ")
-    address = catalog.app(tool.app).origin + tool.binding.base_path + path
+    address = (tool.binding.elsewhere or catalog.app(tool.app).origin) + tool.binding.base_path + path
     heading = f"{tool.name}  {_remarks(tool)}{tool.category}, {tool.provenance}\n{method} {address}"
     summary = "" if tool.description.startswith(tool.summary) else tool.summary
     schema = msgspec.json.format(inert_json(msgspec.json.encode(arguments))).decode()
