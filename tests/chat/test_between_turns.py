@@ -186,7 +186,13 @@ def test_the_agent_is_told_of_the_subfolder_that_the_user_is_in(world):
     assert "shell is in src." in run(world, [DONE], cwd=world.repo / "src").sent
 
 
-def test_a_new_secret_file_is_known_though_it_is_staged(world):
+@pytest.mark.parametrize("place", ["staged", "submodule", "repository"])
+def test_a_new_secret_file_is_known_wherever_git_lists_it(world, place):
+    if place == "submodule":
+        add_submodule(world)
+    elif place == "repository":
+        world.git("clone", world.repo, "lib")
+
     def add_secret():
         world.write({"lib/.env": "DB_PASSWORD=correct-horse-9x\n", "notes.txt": "try correct-horse-9x\n"})
         world.git("add", "--all")

@@ -62,7 +62,7 @@ class Desk:
         repository, self.why_unmirrored = stand_in_for(repository_or_folder(self._workspace))
         self.base = base = repository.commit("HEAD")
         site, self.order = Submission(request, model, base=base).plan(record.ledger.grants(request.folder))
-        self._survey, self._host, self.scanner = site.survey, site.host, site.scanner
+        self._survey, self._host = site.survey, site.host
         record.redactor = Redactor(site.scanner, self.order.salt)
         key = keys.find(model, os.environ, settings)
         self.terms = Terms(
@@ -90,6 +90,10 @@ class Desk:
         self._working = WorkingTree(bench.sources, bench.trees)
         self.has_too_many_untracked = False
         self._surroundings = self._surroundings_of(scan := self._working.scan())
+        # The survey enters no submodule or repository inside, but the mirror does.
+        if unsurveyed := set(filter(is_secret_path, chain(*scan))).difference(site.survey.secret_files):
+            site.survey.secret_files += unsurveyed
+            site.scanner.learn(site.survey.known_secrets())
         self._bring_in(scan)
 
     def close(self) -> None:

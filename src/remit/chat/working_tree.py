@@ -13,7 +13,7 @@ from remit.workspace.layouts import Sources
 from remit.workspace.plain_folder import PlainFolder
 
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignored=matching")
-_OWN_SETTINGS = ("core.checkStat=default", "core.trustctime=true", "diff.ignoreSubmodules=all")
+_OWN_SETTINGS = ("core.checkStat=default", "core.trustctime=true")
 # They say how this file system's files are to be compared with the index.
 _USERS_SETTINGS = ("core.filemode", "core.symlinks", "core.ignorecase", "core.precomposeunicode")
 _CONVERSIONS = ("core.autocrlf", "core.eol")
@@ -63,12 +63,14 @@ class WorkingTree:
         git = self._inner_git.using(work_tree=self.root / prefix) if prefix else self._git
         excludes = (self._inner_dir if prefix else self._git_dir) / "info/exclude"
         excludes.write_bytes(self._excludes(prefix))
-        for entry in git.fields(*self._status, "--ignore-submodules=all"):
+        for entry in git.fields(*self._status, "--ignore-submodules=dirty"):  # which runs no git inside one
             mark, path = entry[:2], prefix + entry[3:]
             if mark == "!!":
                 found.ignored.add(path.removesuffix("/"))
             elif path.endswith("/"):  # a repository of its own
                 self._add(found, path)
+            elif mark[0] == "A" and (self.root / path / ".git").exists() and self._is_folder(path):
+                self._add(found, f"{path}/")  # a submodule that is not committed yet
             else:
                 (found.untracked if mark == "??" else found.tracked).add(path)
 
