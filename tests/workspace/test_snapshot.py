@@ -110,3 +110,15 @@ def test_lfs_files_without_the_lfs_program(world):
         assert world.on_branch(job, path).decode() == pointer(content)
         assert (world.repo / stored(content)).read_bytes() == content
     assert "lacks: absent.bin." in job.report
+
+
+def test_a_value_in_a_submodules_secret_file_is_known(world):
+    world.commit({"notes.txt": "try correct-horse-9x\n"})
+    world.git("clone", world.repo, world.home / "library")
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", world.home / "library", "lib")
+    world.git("commit", "-m", "Add a library")
+    world.write({"lib/deploy/.env": "DB_PASSWORD=correct-horse-9x\n"})
+
+    job = world.job([call("read", path="notes.txt"), say("Done.")], "--read-only")
+
+    assert "try [REDACTED" in job.results[0] and "correct-horse" not in job.sent

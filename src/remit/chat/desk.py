@@ -90,7 +90,7 @@ class Desk:
         self._working = WorkingTree(bench.sources, bench.trees)
         self.has_too_many_untracked = False
         self._surroundings = self._surroundings_of(scan := self._working.scan())
-        # The survey enters no submodule or repository inside, but the mirror does.
+        # The survey enters no untracked repository, but the mirror does.
         if unsurveyed := set(filter(is_secret_path, chain(*scan))).difference(site.survey.secret_files):
             site.survey.secret_files += unsurveyed
             site.scanner.learn(site.survey.known_secrets())

@@ -24,7 +24,7 @@ from remit.policy.effects import Standing
 def go_on(ledger: Ledger, chat: Job, view: View) -> None:
     folder, root = ChatFolder(chat.id), Path(chat.workspace)
     if not (lock := folder.try_lock()):
-        view.show(Notice(f"Chat {chat.id} goes on."))
+        view.show(Notice(f"Chat {chat.id} is open in another terminal, and goes on there."))
         return
     with closing(lock):
         record = Record(ledger, chat.id, redactor_in(root))

@@ -17,7 +17,7 @@ from remit.jobs.request import checked_budget, new_job_id
 from remit.jobs.settings import load_settings
 from remit.ledger.jobs import recent_chats
 from remit.ledger.log import Ledger, now
-from remit.models.providers import PROVIDERS, Model, needs_key
+from remit.models.providers import Model
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -70,9 +70,7 @@ def open_chat(ledger: Ledger, options: Options) -> tuple[Job, Model]:
 def usable_model(ledger: Ledger, root: Path, choice: str | None, *, local_only: bool) -> Model:
     settings = load_settings()
     model = choose_model(choice, settings, local_only=local_only)
-    if needs_key(model) and not keys.find(model, os.environ, settings):
-        hint = f"Set {PROVIDERS[model.provider].key_variable}, or run `remit setup`."
-        raise RemitError(f"There is no key for {model.provider}.", hint)
+    keys.require(model, keys.find(model, os.environ, settings))
     trust.require(ledger.grants(str(root)), str(root), model)
     return model
 

@@ -139,3 +139,9 @@ def _read(name: str) -> _Entry | None:
 def _marker(name: str) -> Path:
     """An empty file that says that the keychain has an entry, since asking it is slow and may fail."""
     return state_dir() / f"{name}.in-keychain"
+
+
+def require(model: Model, found: Key | None) -> None:
+    if not found and providers.needs_key(model):
+        variable = providers.PROVIDERS[model.provider].key_variable
+        raise RemitError(f"There is no key for {model.provider}.", f"Set {variable}, or run `remit setup`.")

@@ -23,7 +23,6 @@ from remit.jobs.secret_places import locate
 from remit.jobs.settings import load_settings
 from remit.jobs.site import Site
 from remit.ledger.log import Ledger, now
-from remit.models import providers
 from remit.models.prices import price_for
 from remit.models.providers import Model
 from remit.secrets import known
@@ -84,11 +83,8 @@ class Submission:
     def _find_key(self, model: Model) -> keys.Key | None:
         price_for(model, self._settings.prices, cache_dir())
         key = keys.find(model, os.environ, self._settings)
-        if not key and providers.needs_key(model) and not self._request.worker_may_have_key:
-            variable = providers.PROVIDERS[model.provider].key_variable
-            raise RemitError(
-                f"There is no key for {model.provider}.", f"Set {variable}, or run `remit setup`."
-            )
+        if not self._request.worker_may_have_key:
+            keys.require(model, key)
         return key
 
     def plan(self, granted: set[str]) -> tuple[Site, Order]:

@@ -22,6 +22,15 @@ def _find(ledger: Ledger, prefix: str, kind: str) -> Job:
     prefix = prefix.strip().lower().removeprefix("remit/")
     clause = f"WHERE id >= ? AND id < ? AND {kind} LIMIT 5"
     found = _select(ledger, clause, prefix, prefix + "~") if prefix else []
+    if (
+        not found
+        and prefix
+        and (chats := _select(ledger, "WHERE id >= ? AND id < ? LIMIT 1", prefix, prefix + "~"))
+    ):
+        raise RemitError(
+            f"There is no job {prefix!r}: that is a chat.",
+            f"`remit history --job {chats[0].id}` shows what it did.",
+        )
     if not found:
         raise RemitError(f"There is no job {prefix!r}.", "`remit status --all` lists them.")
     if len(found) > 1:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from remit.core.paths import folders_above
 from remit.effects import files
 from remit.effects.files import MAX_FILE_BYTES
-from remit.effects.git import Git, ignored, nul_separated
+from remit.effects.git import Git, ignored, nul_separated, users_excludes
 from remit.secrets.files import is_secret_path
 from remit.workspace import kinds, lfs
 from remit.workspace.store import Store
@@ -152,11 +152,9 @@ def ignored_among(
         if path in present or (snapshot.base.entry(path) and path not in gone):
             with suppress(PermissionError, FileNotFoundError, IsADirectoryError):  # as git passes it over
                 files.copy_out(tree.layout.files if path in present else snapshot.tree, path, rules / path)
-    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
-    personal = repository.git.line("config", "--path", "--default", str(default), "core.excludesFile")
-    sources = (repository.root / personal, repository.git_dir / "info/exclude")
+    personal = repository.git.line("config", "--default", "", "core.excludesFile")
     excludes = rules.with_name("excludes")
-    excludes.write_bytes(b"\n".join(each.read_bytes() for each in sources if each.is_file()))
+    excludes.write_bytes(users_excludes(repository.root, repository.git_dir, personal))
     return ignored(git.using(work_tree=rules), paths, "-c", f"core.excludesFile={excludes}")
 
 

@@ -1,7 +1,7 @@
 """What the checkout holds besides its tracked files: secrets, dependencies, builds and generated code."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from remit.workspace.repository import Commit
 _MAX_SECRET_FILE_BYTES = 1 << 20
 _MAX_ENTRIES_A_FOLDER = 5000  # an ignored folder with more holds data, not generated code
 _ANY_FILE = "/any file"
+_NO_SETTINGS = {".git", *kinds.CACHE_FOLDERS, *kinds.DEPENDENCY_FOLDERS, *kinds.BUILD_FOLDERS}
 
 
 class Survey:
@@ -34,6 +35,8 @@ class Survey:
             added = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", base.oid, "--")
             uncommitted = pool.submit(git.fields, *added)
             self.secret_files += [*base.secret_files, *filter(is_secret_path, uncommitted.result())]
+            for path in base.submodules:
+                self.secret_files += _secret_files_in(self.root, path)
         tops = [path.rstrip("/") for path in untracked.result()]
         while tops:
             for top in tops:
@@ -113,6 +116,13 @@ class Survey:
             elif path != question and _is_plain_folder(self.root / path):
                 unexplored += [f"{path}/{child}" for child in sorted(os.listdir(self.root / path))]
         return unexplored
+
+
+def _secret_files_in(root: Path, submodule: str) -> Iterator[str]:
+    """Git lists none of a submodule's files."""
+    for folder, folders, names in os.walk(root / submodule):
+        folders[:] = [name for name in folders if name not in _NO_SETTINGS]
+        yield from (os.path.relpath(f"{folder}/{name}", root) for name in filter(is_secret_path, names))
 
 
 def _is_plain_folder(folder: Path) -> bool:
