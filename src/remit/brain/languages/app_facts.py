@@ -1,18 +1,28 @@
 """Routes and test tags, as Compose and Flutter code both declare and use them."""
 
 import re
+from functools import lru_cache
 
 from tree_sitter import Node
 
 from remit.brain.facts import FINDS, NAVIGATES, SHARED, USES
-from remit.brain.languages.braces import BracesReader
 from remit.brain.languages.table import is_test
 from remit.brain.languages.tree_reader import line_of
+from remit.brain.languages.typed_reader import TypedReader
 
 _LITERAL = re.compile(r"""r?(["'])((?:\$\{[^{}]*\}|(?!\1)[^\n])*+)\1""").fullmatch
 _CONSTANT = re.compile(r"(?:[A-Z][\w.]*|[\w.]*(?:[Rr]oute|[Tt]ag|[Kk]ey|[Pp]ath)\w*)(?=\(|$)").match
 _GAP = re.compile(r"\$?\{[^{}]*\}|\$\w+").sub
+_STRING_CONSTANTS = re.compile(
+    r"""\bconst\s++(?:(?:val|String)\s++)?(\w++)(?:\s*+:\s*+String)?\s*+=\s*+("[^"\n]*+"|'[^'\n]*+')(?!\s*\+)"""
+).findall
 _LONGEST = 200
+
+
+@lru_cache(maxsize=1)
+def _literals(source: bytes) -> dict[str, str]:
+    """The literal that a file gives each name."""
+    return dict(_STRING_CONSTANTS(source.decode("utf-8", "replace")))
 
 
 def label(text: str) -> str:
@@ -30,13 +40,13 @@ def route_label(text: str) -> str:
     return re.sub(r"(?<![^/]):\w+", "{}", label(text).partition("?")[0])
 
 
-def mark(reader: BracesReader, name: str, kind: str, first: Node, last: Node) -> int:
+def mark(reader: TypedReader, name: str, kind: str, first: Node, last: Node) -> int:
     """Define something that spans these nodes, so that the references between them are its own."""
     number = reader.share(name, kind, line_of(first))
     definition = reader.definitions[number]
     definition.start, definition.end, definition.scope = first.start_byte, last.end_byte, reader.scope
     definition.last_line = last.end_point[0] + 1
-    literal = reader.strings.get(name.rpartition(".")[2], "") if _CONSTANT(name) else ""
+    literal = _literals(reader.source).get(name.rpartition(".")[2], "") if _CONSTANT(name) else ""
     if (value := route_label(literal) if kind == "route" else label(literal)) and value != name:
         # A constant of this file: it is known by its value too. A change that reaches one reaches both.
         definition.signature = f" = {value}"
@@ -46,7 +56,7 @@ def mark(reader: BracesReader, name: str, kind: str, first: Node, last: Node) ->
     return number
 
 
-def test_tag(reader: BracesReader, text: str, node: Node) -> None:
+def test_tag(reader: TypedReader, text: str, node: Node) -> None:
     """It uses the code around it, so that a change there reaches the tests that look for the tag."""
     if name := label(text):
         mark(reader, name, "test_tag", node, node)
@@ -56,11 +66,11 @@ def test_tag(reader: BracesReader, text: str, node: Node) -> None:
             )
 
 
-def finds(reader: BracesReader, text: str, node: Node) -> None:
+def finds(reader: TypedReader, text: str, node: Node) -> None:
     if name := label(text):
         reader.refer(SHARED + name, FINDS, line_of(node), node.start_byte)
 
 
-def navigates(reader: BracesReader, text: str, node: Node) -> None:
+def navigates(reader: TypedReader, text: str, node: Node) -> None:
     if name := route_label(text):
         reader.refer(SHARED + name, NAVIGATES, line_of(node), node.start_byte)

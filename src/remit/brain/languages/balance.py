@@ -1,6 +1,7 @@
 """Faults that no version of a language with braces allows: open brackets, strings and comments."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 _PAIRS = {")": "(", "]": "[", "}": "{"}
@@ -47,6 +48,17 @@ def first_fault(text: str, lexicon: Lexicon) -> list[tuple[int, str]]:
             return fault(start, "unclosed comment")
         elif word in ("=", "<<<<<<< "):
             return fault(start, "missing value" if word == "=" else "conflict marker")
+
+
+def missing_semicolon(
+    source: bytes, suspects: list[int], parses: Callable[[bytes], bool]
+) -> list[tuple[int, str]]:
+    """The suspect line, or the one before, if a semicolon at its end is all that the file lacks."""
+    lines = source.split(b"\n")
+    for line in (each for first in suspects for each in (first, first - 1) if each):
+        if parses(b"\n".join([*lines[: line - 1], lines[line - 1].rstrip() + b";", *lines[line:]])):
+            return [(line, "missing ;")]
+    return []
 
 
 def _string_end(text: str, at: int, quote: str, lexicon: Lexicon) -> tuple[int, bool]:

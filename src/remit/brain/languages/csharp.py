@@ -35,7 +35,7 @@ class CSharpReader(CSharpExpressions):
         words, target = {child.type for child in node.children}, parts(node)[-1]
         alias = node.child_by_field_name("name")
         if alias and alias != target:
-            self.declare(f"<{self.text(alias)}", self.type_of(target).removesuffix(".*"))
+            self.local(f"<{self.text(alias)}", self.type_of(target).removesuffix(".*"))
             return
         name, scope = "".join(self.text(target).split()).removeprefix("global::"), self.scopes[self.scope]
         if "static" in words:
@@ -54,23 +54,21 @@ class CSharpReader(CSharpExpressions):
         self.facts.settings[NAMESPACES].setdefault(self._namespace, []).append(self.scope)
         if len(self._namespace) > len(self.facts.package) - len("cs:"):
             self.facts.package = f"cs:{self._namespace}"
-        for child in node.named_children:
-            if child != name:
-                self.declaration(child)
+        self.members(child for child in node.named_children if child != name)
         if node.type == "namespace_declaration":
-            self.restore(mark)
+            self.leave(mark)
             self._namespace = around
 
     on_file_scoped_namespace_declaration = on_namespace_declaration
 
-    on_declaration_list = CSharpExpressions.declarations
+    on_declaration_list = CSharpExpressions.body
 
     # Types
 
     def on_class_declaration(self, node: Node) -> None:
         if not (name := node.child_by_field_name("name")):
             return
-        number, mark = self.member(name, _KINDS.get(node.type, "class"), node), self.mark()
+        number, mark = self.declare(name, _KINDS.get(node.type, "class"), node), self.mark()
         children = {child.type: child for child in node.named_children}
         self.definitions[number].accepts = f"T{self._generics(node)}"
         listed = parts(children.get("base_list"))
@@ -78,14 +76,14 @@ class CSharpReader(CSharpExpressions):
         self.enter_type(number, bases)
         for parameter, value, _ in self._parameters(children.get("parameter_list")):
             if node.type == "record_declaration":
-                self.member(parameter, "property", parameter, value)
+                self.declare(parameter, "property", parameter, value)
             else:
                 self.bind(self.text(parameter), value)
         for child in (*listed, *node.named_children):
             if child.type in ("argument_list", "attribute_list"):
                 self.walk(child)
         self.visit(node.child_by_field_name("body"))
-        self.restore(mark)
+        self.leave(mark)
 
     on_struct_declaration = on_interface_declaration = on_class_declaration
     on_record_declaration = on_enum_declaration = on_class_declaration
@@ -97,16 +95,16 @@ class CSharpReader(CSharpExpressions):
             if child.type == "type_parameter_list":
                 count = len(parts(child))
                 for each in parts(child):
-                    self.declare(f"<{self.text(each.child_by_field_name('name'))}", UNKNOWN)
+                    self.local(f"<{self.text(each.child_by_field_name('name'))}", UNKNOWN)
             elif child.type == "type_parameter_constraints_clause":
                 name, *limits = parts(child)
                 values = [self.type_of(each.child_by_field_name("type")) for each in limits]
-                self.declare(f"<{self.text(name)}", self.either(values, 0).removesuffix(".*"))
+                self.local(f"<{self.text(name)}", self.either(values, 0).removesuffix(".*"))
         return count
 
     def on_enum_member_declaration(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
-            self.member(name, "constant", node, f"{self.this}.*")
+            self.declare(name, "constant", node, f"{self.this}.*")
             self.visit(node.child_by_field_name("value"))
 
     def on_delegate_declaration(self, node: Node) -> None:
@@ -115,8 +113,8 @@ class CSharpReader(CSharpExpressions):
             count = self._generics(node)
             values = [value for _, value, _ in self._parameters(node.child_by_field_name("parameters"))]
             value = self.function_type(values, self.type_of(node.child_by_field_name("type")))
-            self.restore(mark)
-            self.definitions[self.member(name, "type", node, value)].accepts = f"T{count}"
+            self.leave(mark)
+            self.definitions[self.declare(name, "type", node, value)].accepts = f"T{count}"
 
     # Members
 
@@ -128,7 +126,7 @@ class CSharpReader(CSharpExpressions):
         value = self.type_of(shape)
         for declarator in declarators:
             name, *rest = parts(declarator)
-            self.member(name, "field", node if len(declarators) == 1 else declarator, value)
+            self.declare(name, "field", node if len(declarators) == 1 else declarator, value)
             for each in rest:
                 self.expecting(value, each)
 
@@ -138,13 +136,13 @@ class CSharpReader(CSharpExpressions):
         if not (name := node.child_by_field_name("name")):
             return
         value = self.type_of(node.child_by_field_name("type"))
-        mark = self.enter_function(self.member(name, "property", node, value))
+        mark = self.enter(self.declare(name, "property", node, value))
         self.gives(value)
-        self.declare("value", value)
+        self.local("value", value)
         self._attributes(node)
         self.visit(node.child_by_field_name("accessors"))
         self.expecting(value, node.child_by_field_name("value"))
-        self.restore(mark)
+        self.leave(mark)
 
     on_event_declaration = on_property_declaration
 
@@ -161,7 +159,7 @@ class CSharpReader(CSharpExpressions):
         definition.name = _NAMELESS.get(node.type, definition.name)
         if not any(child.type == "explicit_interface_specifier" for child in node.named_children):
             self.bind(definition.name, f"@{number}")
-        mark = self.enter_function(number)
+        mark = self.enter(number)
         self._generics(node)
         listed = node.child_by_field_name("parameters")
         parameters = self._parameters(listed)
@@ -180,11 +178,11 @@ class CSharpReader(CSharpExpressions):
         if node.type == "indexer_declaration":
             self.bind("[]", result, 0, outer)
         for parameter, value, _ in parameters:
-            self.declare(self.text(parameter), value)
+            self.local(self.text(parameter), value)
         for child in node.named_children:
             if child.type in ("block", "constructor_initializer", "accessor_list", "arrow_expression_clause"):
                 self.expecting(result, child)
-        self.restore(mark)
+        self.leave(mark)
 
     on_constructor_declaration = on_destructor_declaration = on_method_declaration
     on_operator_declaration = on_conversion_operator_declaration = on_method_declaration

@@ -4,10 +4,11 @@ import re
 
 from tree_sitter import Node
 
-from remit.brain.facts import FOREIGN, SUPER, UNKNOWN
-from remit.brain.languages.block_reader import BlockReader, item, items, reach
+from remit.brain.facts import FOREIGN, UNKNOWN
 from remit.brain.languages.csharp_imports import ANY, ARRAY, LAMBDA
+from remit.brain.languages.inlining_reader import InliningReader
 from remit.brain.languages.reader import step
+from remit.brain.languages.steps import item, items, parameter_of, reach
 from remit.brain.languages.table import Language
 from remit.brain.languages.tree_reader import parts
 
@@ -24,7 +25,7 @@ _INSTANCE = re.compile(r"(?:[^()]*\.)?(\w+)~T\d+\.\*").fullmatch
 _LAMBDAS = ("lambda_expression", "anonymous_method_expression")
 
 
-class CSharpExpressions(BlockReader):
+class CSharpExpressions(InliningReader):
     def __init__(self, language: Language, path: str, source: bytes) -> None:
         super().__init__(language, path, source)
         self._tested = UNKNOWN  # what stands before `?.`
@@ -92,12 +93,12 @@ class CSharpExpressions(BlockReader):
         for declarator in declarators:
             name, *rest = parts(declarator)
             value = self.expecting(declared, rest[-1] if rest else None)
-            self.declare(self.text(name), value if self.text(shape) == "var" else declared)
+            self.local(self.text(name), value if self.text(shape) == "var" else declared)
 
     def on_declaration_expression(self, node: Node) -> None:
         value = self.type_of(node.child_by_field_name("type"))
         if name := node.child_by_field_name("name"):
-            self.declare(self.text(name), value)
+            self.local(self.text(name), value)
         for child in node.named_children:
             if child.type != "identifier" and child != node.child_by_field_name("type"):
                 self.visit(child)
@@ -107,24 +108,24 @@ class CSharpExpressions(BlockReader):
 
     def on_parenthesized_variable_designation(self, node: Node) -> None:
         for name in node.children_by_field_name("name"):
-            self.declare(self.text(name), UNKNOWN)
+            self.local(self.text(name), UNKNOWN)
 
     on_tuple_pattern = on_parenthesized_variable_designation
 
     def on_foreach_statement(self, node: Node) -> None:
         mark, value = self.mark(), item(self.visit(node.child_by_field_name("right")))
         declared = self.type_of(node.child_by_field_name("type"))
-        self.declare(self.text(node.child_by_field_name("left")), value if declared == UNKNOWN else declared)
+        self.local(self.text(node.child_by_field_name("left")), value if declared == UNKNOWN else declared)
         self.visit(node.child_by_field_name("body"))
-        self.restore(mark)
+        self.leave(mark)
 
     def on_return_statement(self, node: Node) -> None:
         results = self.scopes[self.scope].returns
         for child in node.named_children:
             self.expecting(results[0][0] if results else UNKNOWN, child)
 
-    on_block = on_for_statement = on_using_statement = on_catch_clause = BlockReader.block
-    on_switch_section = on_switch_expression_arm = on_query_expression = BlockReader.block
+    on_block = on_for_statement = on_using_statement = on_catch_clause = InliningReader.block
+    on_switch_section = on_switch_expression_arm = on_query_expression = InliningReader.block
 
     # Expressions
 
@@ -148,11 +149,9 @@ class CSharpExpressions(BlockReader):
 
     on_alias_qualified_name = on_qualified_name = on_generic_name
 
-    def on_this(self, node: Node) -> str:
-        return step(self.this, "*")
+    on_this = InliningReader.instance
 
-    def on_base(self, node: Node) -> str:
-        return SUPER
+    on_base = InliningReader.parent
 
     def on_predefined_type(self, node: Node) -> str:
         return FOREIGN
@@ -227,12 +226,12 @@ class CSharpExpressions(BlockReader):
         for position, each in enumerate(parts(listed) or ([listed] if listed else [])):
             value = self.type_of(each.child_by_field_name("type"))
             if value == UNKNOWN:
-                value = item(expected) if expected.endswith(".+") else step(expected, f"({position}")
-            self.declare(self.text(each.child_by_field_name("name") or each), value)
+                value = parameter_of(expected, position)
+            self.local(self.text(each.child_by_field_name("name") or each), value)
         if (body := node.children[-1]).type == "block":  # its results are not the method's
             self.scope = self.new_scope()
         self.visit(body)
-        self.restore(mark)
+        self.leave(mark)
         return UNKNOWN
 
     on_anonymous_method_expression = on_lambda_expression
@@ -280,5 +279,5 @@ class CSharpExpressions(BlockReader):
         value = self.first(node)
         return value if self.text(node.child_by_field_name("operator")) == "??" else UNKNOWN
 
-    on_parenthesized_expression = on_await_expression = on_postfix_unary_expression = BlockReader.inner
-    on_with_expression = BlockReader.first
+    on_parenthesized_expression = on_await_expression = on_postfix_unary_expression = InliningReader.inner
+    on_with_expression = InliningReader.first

@@ -7,9 +7,9 @@ from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, SUPER, UNKNOWN
 from remit.brain.languages.balance import Lexicon
-from remit.brain.languages.braces import CONSTRUCTOR
 from remit.brain.languages.dart_expressions import TYPE_NODES, DartExpressions
 from remit.brain.languages.dart_imports import LIBRARY, OWN
+from remit.brain.languages.overloads import CONSTRUCTOR
 from remit.brain.languages.table import Language
 from remit.brain.languages.tree_reader import parts
 
@@ -28,11 +28,6 @@ class DartReader(DartExpressions):
         self.bind(OWN, f"%{self._own}", 0, self.facts.exports)
         self.bind(LIBRARY, "%0", 0, self.facts.exports)
         self._extended = ""  # the type whose extension this is
-
-    def read(self) -> None:
-        root = self.parse(self.source)
-        self.facts.has_errors = root.has_error
-        self.members(root.named_children)
 
     def publish(self, name: str, number: int, hidden: bool) -> None:
         self.bind(name, f"@{number}", 0, self._own)
@@ -94,7 +89,7 @@ class DartReader(DartExpressions):
             kind = "widget"
         number = self.declare(name, kind, node) if name else -1
         variables = next((each for each in children if each.type == "type_parameters"), None)
-        place = self.open_type(number, [] if kind == "extension" else bases, variables)
+        mark = self.enter_type(number, [] if kind == "extension" else bases, variables)
         if kind == "extension":
             self._extended = self.declared(children)
             self.scopes[self.scope].opens = ((self._extended, self.scope, 0),)
@@ -106,7 +101,7 @@ class DartReader(DartExpressions):
             self.hold(self.declare(parts(held)[-1], "field", held), self.declared(parts(held)))
         self.members(parts(children[-1]) if children[-1].type.endswith("body") else ())
         self._extended = ""
-        self.leave(place)
+        self.leave(mark)
 
     on_mixin_declaration = on_enum_declaration = on_class_definition
     on_extension_declaration = on_extension_type_declaration = on_class_definition
@@ -139,7 +134,7 @@ class DartReader(DartExpressions):
 
     # Members, whose type, name and body stand side by side
 
-    def member(self, node: Node) -> None:
+    def member(self, node: Node) -> str:
         kind = node.type
         inner = parts(node) if kind in ("method_signature", "declaration") else [node]
         if signature := next((each for each in inner if each.type.endswith("_signature")), None):
@@ -151,6 +146,7 @@ class DartReader(DartExpressions):
             self._variables(inner[-1], inner if kind == "declaration" else _type_before(node))
         elif kind != "function_body" and kind not in TYPE_NODES:
             self.visit(node)
+        return UNKNOWN
 
     def _variables(self, node: Node, types: list[Node]) -> None:
         for position, each in enumerate(parts(node)):
@@ -185,17 +181,17 @@ class DartReader(DartExpressions):
         if self._extended and self.scopes[self.scope].has_members:
             definition.receiver = self._extended
             self.publish(definition.name, number, False)
-        place = self.enter(number)
+        mark = self.enter(number)
         self.type_variables(next((each for each in children if each.type == "type_parameters"), None))
         result = self.declared(children)
-        self.take(number, self.parameters(given))
+        self.declare_parameters(number, self.parameters(given))
         self.run([each for each in beside if each.type in ("initializers", "redirection")])
         value = self.visit(body)
         self.gives(self.this if is_made else value if result == UNKNOWN else result, definition.end)
         if definition.kind == "property":
             definition.accepts = definition.signature = ""
             definition.holds = self.scopes[self.scope].returns
-        self.leave(place)
+        self.leave(mark)
 
     def on_initializer_list_entry(self, node: Node) -> None:
         first, *rest = parts(node)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from remit.brain.facts import SUPER, UNKNOWN
-from remit.brain.languages.braces import BracesReader, Parameter
+from remit.brain.facts import UNKNOWN
 from remit.brain.languages.dart_flutter import NOTABLE, note_call
 from remit.brain.languages.reader import step
 from remit.brain.languages.table import Language
 from remit.brain.languages.tree_reader import parts
+from remit.brain.languages.typed_reader import Parameter, TypedReader
 
 TYPE_NODES = frozenset(
     {"type_identifier", "type_arguments", "nullable_type", "function_type", "void_type", "record_type"}
@@ -18,7 +18,7 @@ _MEMBERS = ("unconditional_assignable_selector", "conditional_assignable_selecto
 _CONTINUING = frozenset({"selector", "argument_part", "cascade_section", *_MEMBERS})
 
 
-class DartExpressions(BracesReader):
+class DartExpressions(TypedReader):
     lambdas = ("function_expression",)
     literals = ("decimal_integer_literal", "decimal_floating_point_literal", "true", "false")
     skipped = ("comment", "documentation_comment", "label", "null_literal")
@@ -79,8 +79,8 @@ class DartExpressions(BracesReader):
         declared, items = self.declared(parts(node)), self.run(node.children_by_field_name("value"))
         self.local(self.text(name), step(items, "[]") if declared == UNKNOWN else declared, node.end_byte)
 
-    on_for_statement = on_for_element = BracesReader.on_block
-    on_switch_statement_case = on_switch_expression_case = BracesReader.on_block
+    on_for_statement = on_for_element = TypedReader.on_block
+    on_switch_statement_case = on_switch_expression_case = TypedReader.on_block
 
     def on_variable_pattern(self, node: Node) -> None:
         for each in parts(node):
@@ -91,10 +91,9 @@ class DartExpressions(BracesReader):
 
     def on_if_statement(self, node: Node) -> None:
         children, otherwise = parts(node), node.child_by_field_name("alternative")
-        place = self.enter()
-        self.narrowing = self.scope
+        mark = self.enter_branch()
         self.run(children[:-1] if otherwise else children)
-        self.leave(place)
+        self.leave(mark)
         self.visit(otherwise)
 
     def on_type_test_expression(self, node: Node) -> None:
@@ -199,21 +198,13 @@ class DartExpressions(BracesReader):
             self.walk(node)
         return "String.*"
 
-    on_identifier_dollar_escaped = BracesReader.on_identifier
-
-    def on_this(self, node: Node) -> str:
-        return self.this
-
-    def on_super(self, node: Node) -> str:
-        return SUPER
+    on_identifier_dollar_escaped = TypedReader.on_identifier
 
     def closure(self, node: Node, expected: str = UNKNOWN) -> str:
-        place = self.enter()
+        mark = self.enter()
         given = next((each for each in parts(node) if each.type == "formal_parameter_list"), None)
         self.expect(expected, [each[:2] for each in self.parameters(given)], node)
         self.gives(self.visit(node.child_by_field_name("body")), node.end_byte)
-        value = f"%{self.scope}"
-        self.leave(place)
-        return value
+        return self.leave_function(mark)
 
     on_function_expression = closure

@@ -5,8 +5,8 @@ import re
 from tree_sitter import Node
 
 from remit.brain.languages import app_facts
-from remit.brain.languages.braces import BracesReader
 from remit.brain.languages.tree_reader import parts
+from remit.brain.languages.typed_reader import TypedReader
 
 _APPS = frozenset({"MaterialApp", "CupertinoApp", "WidgetsApp"})
 _KEYS = frozenset({"Key", "ValueKey"})
@@ -18,7 +18,7 @@ _GOING = frozenset(
 NOTABLE = _APPS | _KEYS | _GOING | {"GoRoute", "byValueKey"}
 
 
-def note_call(reader: BracesReader, name: Node, arguments: Node, above: str) -> str:
+def note_call(reader: TypedReader, name: Node, arguments: Node, above: str) -> str:
     """`above` is the path of the route around this call. It gives that for the calls inside."""
     word, given = reader.text(name), parts(arguments)
     named = {reader.text(parts(x)[0]).rstrip(": "): parts(x)[1:] for x in given if x.type == "named_argument"}
@@ -51,5 +51,5 @@ def note_call(reader: BracesReader, name: Node, arguments: Node, above: str) -> 
     return above
 
 
-def _text(reader: BracesReader, nodes: list[Node]) -> str:
+def _text(reader: TypedReader, nodes: list[Node]) -> str:
     return reader.between(nodes[0], nodes[-1]) if nodes else ""

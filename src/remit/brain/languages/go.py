@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, SHAPED, UNKNOWN
-from remit.brain.languages.block_reader import BlockReader, item, items, reach
 from remit.brain.languages.go_imports import PACKAGE, usual_name
+from remit.brain.languages.inlining_reader import InliningReader
 from remit.brain.languages.reader import step
+from remit.brain.languages.steps import item, items, reach
 from remit.brain.languages.table import Language
 from remit.brain.languages.tree_reader import parts
 
@@ -20,7 +21,7 @@ _PREDECLARED = frozenset(
 _KINDS = {"struct_type": "struct", "interface_type": "interface"}
 
 
-class GoReader(BlockReader):
+class GoReader(InliningReader):
     literals = ("interpreted_string_literal", "raw_string_literal", "int_literal", "float_literal")
     skipped = ("comment", "nil", "true", "false", "rune_literal")
 
@@ -38,7 +39,7 @@ class GoReader(BlockReader):
         if name == ".":
             self.scopes[0].opens += ((module, 0, 0),)
         elif name != "_":
-            self.declare(name or usual_name(specifier), module)
+            self.local(name or usual_name(specifier), module)
 
     # Types. Visiting one gives a value of that type.
 
@@ -55,25 +56,25 @@ class GoReader(BlockReader):
             self.bind("[]", item(value))
         elif shape.type == "function_type":
             self.scopes[self.scope].returns = self.extended((), step(value, "()"), 0)
-        self.restore(mark)
+        self.leave(mark)
 
     def on_type_alias(self, node: Node) -> None:
         number = self._named(node.named_children[0], "type", node)
         value = self.visit(node.child_by_field_name("type"))
-        self.definitions[number].holds = self.extended((), value.removesuffix(".*"), 0)
+        self.hold(number, value.removesuffix(".*"))
 
     def _named(self, name: Node, kind: str, whole: Node) -> int:
         if self.scope == self.facts.exports:
-            return self.member(name, kind, whole)
+            return self.declare(name, kind, whole)
         number = self.define(name, kind, whole)
-        self.declare(self.text(name), f"@{number}")
+        self.local(self.text(name), f"@{number}")
         return number
 
     def on_struct_type(self, node: Node) -> str:
-        mark = self.mark()
-        body = self.scope = self.new_scope(has_members=True)
+        mark = self.enter(has_members=True)
+        body = self.scope
         self.walk(node)
-        self.restore(mark)
+        self.leave(mark)
         return f"%{body}"
 
     on_interface_type = on_struct_type
@@ -83,7 +84,7 @@ class GoReader(BlockReader):
         value, names = self.visit(shape), node.children_by_field_name("name")
         for name in names:
             if self.scopes[self.scope].owner >= 0:
-                self.member(name, "field", node, value)
+                self.declare(name, "field", node, value)
             else:
                 self.bind(self.text(name), value)
         if shape and not names:  # embedded
@@ -105,7 +106,7 @@ class GoReader(BlockReader):
             bounds = parts(parameter.child_by_field_name("type"))
             values = [self.visit(bound).removesuffix(".*") for bound in bounds]
             for name in parameter.children_by_field_name("name"):
-                self.declare(self.text(name), values[0] if len(values) == 1 else UNKNOWN)
+                self.local(self.text(name), values[0] if len(values) == 1 else UNKNOWN)
 
     def on_type_identifier(self, node: Node) -> str:
         name = self.text(node)
@@ -128,16 +129,16 @@ class GoReader(BlockReader):
         return items(self.inner(node))
 
     on_array_type = on_implicit_length_array_type = on_map_type = on_channel_type = on_slice_type
-    on_pointer_type = on_parenthesized_type = on_parenthesized_expression = BlockReader.inner
-    on_variadic_argument = on_type_assertion_expression = BlockReader.inner
-    on_generic_type = on_slice_expression = BlockReader.first
+    on_pointer_type = on_parenthesized_type = on_parenthesized_expression = InliningReader.inner
+    on_variadic_argument = on_type_assertion_expression = InliningReader.inner
+    on_generic_type = on_slice_expression = InliningReader.first
 
     # Functions
 
     def on_function_declaration(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
             kind = "method" if node.type == "method_elem" else "function"
-            self._function(node, self.member(name, kind, node))
+            self._function(node, self.declare(name, kind, node))
 
     on_method_elem = on_function_declaration
 
@@ -149,9 +150,9 @@ class GoReader(BlockReader):
             host = host.strip("*() \t")
             self.definitions[number].attached_to = f"{host}~T" if host.isidentifier() else UNKNOWN
             for parameter in generic.rstrip("])").split(",") if generic else ():
-                self.declare(parameter.strip(), UNKNOWN)
+                self.local(parameter.strip(), UNKNOWN)
             self._function(node, number)
-            self.restore(mark)
+            self.leave(mark)
 
     def on_func_literal(self, node: Node) -> str:
         return self._function(node, -1)
@@ -159,7 +160,7 @@ class GoReader(BlockReader):
     on_function_type = on_func_literal
 
     def _function(self, node: Node, number: int) -> str:
-        mark = self.enter_function(number)
+        mark = self.enter(number)
         self._type_parameters(node)
         receiver = self._parameters(node.child_by_field_name("receiver"))
         parameters = self._parameters(node.child_by_field_name("parameters"))
@@ -173,12 +174,10 @@ class GoReader(BlockReader):
             self.definitions[number].signature = f"({', '.join(name or '_' for name, _ in parameters)})"
         for name, value in (*receiver, *parameters, *results):
             if name:
-                self.declare(name, value)
+                self.local(name, value)
         if body := node.child_by_field_name("body"):
             self.walk(body)
-        value = f"%{self.scope}"
-        self.restore(mark)
-        return value
+        return self.leave_function(mark)
 
     def _parameters(self, node: Node | None) -> list[tuple[str, str]]:
         found = []
@@ -207,9 +206,9 @@ class GoReader(BlockReader):
             values = list(earlier)
         for name, value in zip(names, values, strict=False):
             if self.scope != self.facts.exports:
-                self.declare(self.text(name), value)
+                self.local(self.text(name), value)
             elif self.text(name) != "_":
-                self.member(name, "constant" if node.type == "const_spec" else "variable", node, value)
+                self.declare(name, "constant" if node.type == "const_spec" else "variable", node, value)
         return values
 
     def on_var_spec(self, node: Node) -> None:
@@ -219,7 +218,7 @@ class GoReader(BlockReader):
         names = parts(node.child_by_field_name("left"))
         values = self._values(node.child_by_field_name("right"), len(names))
         for name, value in zip(names, values, strict=False):
-            self.declare(self.text(name), value)
+            self.local(self.text(name), value)
 
     on_receive_statement = on_short_var_declaration
 
@@ -236,7 +235,7 @@ class GoReader(BlockReader):
             parts(node.child_by_field_name("left")),
         )
         for name, each in zip(names, (UNKNOWN, value), strict=False):
-            self.declare(self.text(name), each)
+            self.local(self.text(name), each)
 
     def on_type_switch_statement(self, node: Node) -> None:
         mark, value = self.mark(), UNKNOWN
@@ -247,19 +246,19 @@ class GoReader(BlockReader):
             elif child.type in ("type_case", "default_case"):
                 inner = self.mark()
                 shapes = [self.visit(each) for each in child.children_by_field_name("type") if each.is_named]
-                self.declare(self.text(alias), shapes[0] if len(shapes) == 1 else value)
+                self.local(self.text(alias), shapes[0] if len(shapes) == 1 else value)
                 self.walk(child)
-                self.restore(inner)
+                self.leave(inner)
             elif child != alias:
                 self.visit(child)
-        self.restore(mark)
+        self.leave(mark)
 
-    on_block = on_if_statement = on_for_statement = on_expression_switch_statement = BlockReader.block
-    on_expression_case = on_default_case = on_communication_case = BlockReader.block
+    on_block = on_if_statement = on_for_statement = on_expression_switch_statement = InliningReader.block
+    on_expression_case = on_default_case = on_communication_case = InliningReader.block
 
     # Expressions
 
-    on_identifier = BlockReader.variable
+    on_identifier = InliningReader.variable
 
     def on_selector_expression(self, node: Node) -> str:
         return self.use(self._selected(node), node)

@@ -2,12 +2,13 @@
 
 from tree_sitter import Node
 
-from remit.brain.facts import SUPER, UNKNOWN
+from remit.brain.facts import UNKNOWN
 from remit.brain.languages.balance import Lexicon
-from remit.brain.languages.braces import CONSTRUCTOR, Parameter
 from remit.brain.languages.jvm_reader import JvmReader
+from remit.brain.languages.overloads import CONSTRUCTOR
 from remit.brain.languages.reader import step
 from remit.brain.languages.tree_reader import parts
+from remit.brain.languages.typed_reader import Parameter
 
 _KINDS = {"interface": "interface", "enum": "enum", "annotation": "interface"}
 _COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||"})
@@ -41,13 +42,13 @@ class JavaReader(JvmReader):
                 bases += parts(parts(child)[0])
             elif child.type == "modifiers":
                 self.walk(child)
-        place = self.open_type(number, [(self.text(each), each) for each in bases], field("type_parameters"))
+        mark = self.enter_type(number, [(self.text(each), each) for each in bases], field("type_parameters"))
         for component in parts(field("parameters")):
             if name := component.child_by_field_name("name"):
                 value = self.type_of(component.child_by_field_name("type"))
                 self.hold(self.declare(name, "property", component), value)
         self.members(parts(field("body")))
-        self.leave(place)
+        self.leave(mark)
 
     on_interface_declaration = on_enum_declaration = on_class_declaration
     on_record_declaration = on_annotation_type_declaration = on_class_declaration
@@ -63,10 +64,10 @@ class JavaReader(JvmReader):
                 self._nameless(self.definitions[self.owner].name, name, body, inherits=False)
 
     def _nameless(self, base: str, node: Node, body: Node, *, inherits: bool = True) -> str:
-        place = self.open_type(-1, [(base, node)] * inherits, None)
+        mark = self.enter_type(-1, [(base, node)] * inherits, None)
         value = self.this
         self.members(parts(body))
-        self.leave(place)
+        self.leave(mark)
         return value
 
     def on_method_declaration(self, node: Node) -> None:
@@ -75,14 +76,14 @@ class JavaReader(JvmReader):
             return
         called = CONSTRUCTOR if "constructor" in node.type else ""
         number = self.declare(name, called or "method", node, called=called)
-        place = self.enter(number)
+        mark = self.enter(number)
         self.type_variables(field("type_parameters"))
-        self.take(number, self._parameters(field("parameters")))
+        self.declare_parameters(number, self._parameters(field("parameters")))
         self.gives(self.type_of(field("type")))
         for child in node.named_children:
             if child.type in ("modifiers", "throws", "block", "constructor_body"):
                 self.walk(child)
-        self.leave(place)
+        self.leave(mark)
 
     on_constructor_declaration = on_compact_constructor_declaration = on_method_declaration
     on_annotation_type_element_declaration = on_method_declaration
@@ -129,12 +130,12 @@ class JavaReader(JvmReader):
             self.walk(node)
 
     def on_enhanced_for_statement(self, node: Node) -> None:
-        field, place = node.child_by_field_name, self.enter()
+        field, mark = node.child_by_field_name, self.enter()
         declared, items = self.type_of(field("type")), self.visit(source := field("value"))
         value = step(items, "[]") if declared == UNKNOWN else declared
         self.local(self.text(field("name")), value, source.end_byte if source else 0)
         self.visit(field("body"))
-        self.leave(place)
+        self.leave(mark)
 
     on_for_statement = on_catch_clause = on_try_with_resources_statement = JvmReader.on_block
     on_switch_rule = on_switch_block = JvmReader.on_block
@@ -173,12 +174,6 @@ class JavaReader(JvmReader):
 
     def on_element_value_pair(self, node: Node) -> None:
         self.visit(node.child_by_field_name("value"))
-
-    def on_this(self, node: Node) -> str:
-        return self.this
-
-    def on_super(self, node: Node) -> str:
-        return SUPER
 
     def on_field_access(self, node: Node) -> str:
         self.use(value := self._chain(node), node)
@@ -248,14 +243,12 @@ class JavaReader(JvmReader):
         self.use(value if name.type == "new" else self.selected(value, name), node)
 
     def closure(self, node: Node, expected: str = UNKNOWN) -> str:
-        place, given = self.enter(), node.child_by_field_name("parameters")
+        mark, given = self.enter(), node.child_by_field_name("parameters")
         is_bare = given and given.type == "identifier"
         parameters = [Parameter(self.text(given), UNKNOWN)] if is_bare else self._parameters(given)
         self.expect(expected, [each[:2] for each in parameters], node)
         self.visit(node.child_by_field_name("body"))
-        value = f"%{self.scope}"
-        self.leave(place)
-        return value
+        return self.leave_function(mark)
 
     on_lambda_expression = closure
 

@@ -5,16 +5,16 @@ import re
 from tree_sitter import Node
 
 from remit.brain.facts import SHARED, USES
-from remit.brain.languages.braces import BracesReader
 from remit.brain.languages.jvm_imports import split_name
 from remit.brain.languages.table import Language
 from remit.brain.languages.tree_reader import line_of
+from remit.brain.languages.typed_reader import TypedReader
 
 _IN_PACKAGE = re.compile(r"((?:[a-z]\w*\.)+)([A-Z]\w*)").match
 _BINDING = re.compile(r"(\w+)Binding\.(?:inflate|bind)").fullmatch
 
 
-class JvmReader(BracesReader):
+class JvmReader(TypedReader):
     def __init__(self, language: Language, path: str, source: bytes) -> None:
         super().__init__(language, path, source)
         self.facts.package = "jvm:"

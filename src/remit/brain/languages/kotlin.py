@@ -6,10 +6,11 @@ from tree_sitter import Node
 
 from remit.brain.facts import SUPER, UNKNOWN
 from remit.brain.languages.balance import Lexicon
-from remit.brain.languages.braces import CONSTRUCTOR, Parameter
 from remit.brain.languages.kotlin_expressions import TYPE_NODES, KotlinExpressions
 from remit.brain.languages.kotlin_repairs import best_tree
+from remit.brain.languages.overloads import CONSTRUCTOR
 from remit.brain.languages.tree_reader import parts
+from remit.brain.languages.typed_reader import Parameter
 
 _BODIES = ("class_body", "enum_class_body")
 _FILE_CLASS = re.compile(r'@file:\s*JvmName\("(\w+)"').match
@@ -20,11 +21,9 @@ class KotlinReader(KotlinExpressions):
     lexicon = Lexicon(r'(?<!\$)\$*+"(?:"")?|\'', nests_comments=True, templates=True, raw='"""')
 
     def read(self) -> None:
-        root = self.parse(self.source)
-        self.facts.has_errors = root.has_error
         stem = self.path.rpartition("/")[2].partition(".")[0]
         self.bind(f"{stem[:1].upper()}{stem[1:]}Kt", f"%{self.facts.exports}", 0, self.facts.exports)
-        self.members(root.named_children)
+        super().read()
 
     def parse(self, source: bytes) -> Node:
         return best_tree(super().parse, source)
@@ -65,7 +64,7 @@ class KotlinReader(KotlinExpressions):
             number = self.declare(name, kind, node, hidden="private" in modifiers)
         specifiers = [parts(each)[-1] for each in parts(by_type.get("delegation_specifiers"))]
         bases = [each if each.type in TYPE_NODES else parts(each)[0] for each in specifiers]
-        place = self.open_type(number, [(self.text(x), x) for x in bases], by_type.get("type_parameters"))
+        mark = self.enter_type(number, [(self.text(x), x) for x in bases], by_type.get("type_parameters"))
         value = self.this
         if node.type == "object_declaration":
             self.bind("INSTANCE", value)
@@ -75,7 +74,7 @@ class KotlinReader(KotlinExpressions):
             for each in parts(specifier)[1:] if specifier.type not in TYPE_NODES else ():
                 self.visit(each)
         self.members(each for body in _BODIES for each in parts(by_type.get(body)))
-        self.leave(place)
+        self.leave(mark)
         return value
 
     on_object_declaration = on_companion_object = on_object_literal = on_class_declaration
@@ -99,9 +98,9 @@ class KotlinReader(KotlinExpressions):
             if child.type == "identifier":
                 self.hold(self.declare(child, "constant", node), self.this)
             elif child.type == "class_body":
-                place = self.open_type(-1, [], None)
+                mark = self.enter_type(-1, [], None)
                 self.members(parts(child))
-                self.leave(place)
+                self.leave(mark)
             else:
                 self.visit(child)
 
@@ -126,24 +125,26 @@ class KotlinReader(KotlinExpressions):
             number = self.declare(name := named, kind, node, hidden="private" in modifiers)
         else:
             return
-        place = self.enter(number)
+        mark = self.enter(number)
         for child in children:
             kind = child.type
             if kind == "type_parameters":
                 self.type_variables(child)
             elif kind == "function_value_parameters":
-                self.take(number, self.parameters(child), inherits_defaults="override" in modifiers)
+                self.declare_parameters(
+                    number, self.parameters(child), inherits_defaults="override" in modifiers
+                )
             elif kind in TYPE_NODES and child.start_byte < name.start_byte:
                 self._extend(number, self.type_of(child))
             elif kind in TYPE_NODES:
                 self.gives(self.type_of(child))
             elif kind == "function_body":
-                value = self.on_parenthesized_expression(child)
+                value = self.inner(child)
                 if not self.scopes[self.scope].returns:
                     self.gives(value, child.end_byte)
             elif kind in ("block", "constructor_delegation_call"):
                 self.visit(child)
-        self.leave(place)
+        self.leave(mark)
 
     on_secondary_constructor = on_function_declaration
 
@@ -191,13 +192,13 @@ class KotlinReader(KotlinExpressions):
         kind = "constant" if "const" in modifiers else "property"
         number = self.declare(name, kind, node, hidden="private" in modifiers)
         self.note_type(self.text(name), declared)
-        place = self.enter(number)
+        mark = self.enter(number)
         self.definitions[number].body = -1
         if at and children[at - 1].type in TYPE_NODES:
             self._extend(number, self.type_of(children[at - 1]))
         values = [self.visit(each) for each in rest]
         self.hold(number, values[0] if values and declared == UNKNOWN else declared, node.end_byte)
-        self.leave(place)
+        self.leave(mark)
 
     def on_getter(self, node: Node) -> str:
         self.local("field", UNKNOWN)
@@ -205,7 +206,7 @@ class KotlinReader(KotlinExpressions):
             if child.type == "identifier":
                 self.local(self.text(child), f"@{self.owner}")
             elif child.type == "function_body":
-                return self.on_parenthesized_expression(child)
+                return self.inner(child)
         return UNKNOWN
 
     on_setter = on_getter

@@ -3,17 +3,15 @@
 from tree_sitter import Node
 
 from remit.brain.languages import app_facts
-from remit.brain.languages.braces import BracesReader
 from remit.brain.languages.tree_reader import line_of, parts
+from remit.brain.languages.typed_reader import TypedReader
 
 _DESTINATIONS = frozenset({"composable", "dialog", "navigation", "bottomSheet", "entry"})
 _FINDERS = frozenset({"onNodeWithTag", "onAllNodesWithTag", "hasTestTag", "res"})
 NOTABLE = _DESTINATIONS | _FINDERS | {"testTag", "navigate", "popUpTo", "navDeepLink"}
 
 
-def note_call(
-    reader: BracesReader, name: Node, whole: Node, generic: Node | None, given: Node | None
-) -> None:
+def note_call(reader: TypedReader, name: Node, whole: Node, generic: Node | None, given: Node | None) -> None:
     word, arguments = reader.text(name), [parts(each) for each in parts(given)]
     named = {reader.text(each[0]): each[1] for each in arguments if len(each) == 2}
     plain = [each[0] for each in arguments if len(each) == 1][word == "navigation" :]
@@ -32,6 +30,6 @@ def note_call(
         app_facts.navigates(reader, reader.text(first), first)
 
 
-def note_link(reader: BracesReader, pattern: Node | None) -> None:
+def note_link(reader: TypedReader, pattern: Node | None) -> None:
     if pattern and (link := app_facts.route_label(reader.text(pattern))):
         reader.share(link, "deep_link", line_of(pattern))

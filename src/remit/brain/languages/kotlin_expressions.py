@@ -4,15 +4,15 @@ import re
 
 from tree_sitter import Node
 
-from remit.brain.facts import FOREIGN, SUPER, UNKNOWN
+from remit.brain.facts import FOREIGN, UNKNOWN
 from remit.brain.languages import app_facts
-from remit.brain.languages.braces import Parameter
 from remit.brain.languages.jvm_reader import JvmReader
 from remit.brain.languages.kotlin_compose import NOTABLE, note_call, note_link
 from remit.brain.languages.reader import step
 from remit.brain.languages.table import Language
 from remit.brain.languages.tree_reader import parts
 from remit.brain.languages.type_names import BUILT_IN
+from remit.brain.languages.typed_reader import Parameter
 
 TYPE_NODES = frozenset(
     {"user_type", "nullable_type", "function_type", "parenthesized_type", "non_nullable_type"}
@@ -78,23 +78,25 @@ class KotlinExpressions(JvmReader):
         self.local(self.text(name).strip("`"), value if declared == UNKNOWN else declared, at)
 
     def on_for_statement(self, node: Node) -> None:
-        place = self.enter()
+        mark = self.enter()
         variable, source, *body = [each for each in parts(node) if each.type not in ("label", "annotation")]
         self.variables(variable, step(self.visit(source), "[]"), source.end_byte)
         for each in body:
             self.visit(each)
-        self.leave(place)
+        self.leave(mark)
 
     def on_catch_block(self, node: Node) -> None:
-        place = self.enter()
+        mark = self.enter()
         *_, name, declared, body = parts(node)
         self.local(self.text(name), self.type_of(declared))
         self.walk(body)
-        self.leave(place)
+        self.leave(mark)
 
     def on_if_expression(self, node: Node) -> str:
-        children = parts(node)
-        value = self.guarded(children[:2])
+        children, mark, value = parts(node), self.enter_branch(), UNKNOWN
+        if values := [self.visit(each) for each in children[:2]]:
+            value = self.outside(values[-1], children[:2][-1].end_byte)
+        self.leave(mark)
         for each in children[2:]:
             self.visit(each)
         return value
@@ -107,7 +109,7 @@ class KotlinExpressions(JvmReader):
         return "Boolean.*"
 
     def on_when_expression(self, node: Node) -> None:
-        place, name = self.enter(), ""
+        mark, name = self.enter(), ""
         for child in parts(node):
             inner = parts(child)
             if child.type == "when_subject" and inner:
@@ -116,14 +118,13 @@ class KotlinExpressions(JvmReader):
                     self.variables(inner[0], name, child.end_byte)
                     name = self.text(parts(inner[0])[0])
             elif len(inner) == 2 and self.text(inner[0]).startswith("is "):
-                branch = self.enter()
-                self.narrowing = self.scope
+                branch = self.enter_branch()
                 self.narrow(name, self.type_of(parts(inner[0])[-1]), inner[0].end_byte)
                 self.visit(inner[1])
                 self.leave(branch)
             else:
                 self.walk(child)
-        self.leave(place)
+        self.leave(mark)
 
     def on_assignment(self, node: Node) -> None:
         self.walk(node)
@@ -145,8 +146,7 @@ class KotlinExpressions(JvmReader):
         label = self.text(node).partition("@")[2]
         return f"{label}.*" if label[:1].isupper() else UNKNOWN if label else self.this
 
-    def on_super_expression(self, node: Node) -> str:
-        return SUPER
+    on_super_expression = JvmReader.parent
 
     def on_number_literal(self, node: Node) -> str:
         return "Long.*" if self.source[node.end_byte - 1] == ord("L") else "Int.*"
@@ -164,12 +164,8 @@ class KotlinExpressions(JvmReader):
 
     on_multiline_string_literal = on_string_literal
 
-    def on_parenthesized_expression(self, node: Node) -> str:
-        """The last value inside."""
-        return [UNKNOWN, *map(self.visit, parts(node))][-1]
-
-    on_unary_expression = on_annotated_expression = on_property_delegate = on_parenthesized_expression
-    on_as_expression = on_parenthesized_expression
+    on_parenthesized_expression = on_unary_expression = on_as_expression = JvmReader.inner
+    on_annotated_expression = on_property_delegate = JvmReader.inner
 
     def on_value_argument(self, node: Node) -> None:
         self.visit(parts(node)[-1])
@@ -179,7 +175,7 @@ class KotlinExpressions(JvmReader):
             self.visit(child)
 
     def on_index_expression(self, node: Node) -> str:
-        return step(next(iter([self.visit(each) for each in parts(node)])), "[]")
+        return step(self.first(node), "[]")
 
     def on_binary_expression(self, node: Node) -> str:
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
@@ -276,7 +272,7 @@ class KotlinExpressions(JvmReader):
         return found
 
     def closure(self, node: Node, expected: str = UNKNOWN, this: str = "") -> str:
-        outer, place, body = self.scope, self.enter(), parts(node)
+        outer, mark, body = self.scope, self.enter(), parts(node)
         names = [("it", UNKNOWN)] * (b"it" in self.source[node.start_byte : node.end_byte])
         if body and body[0].type == "lambda_parameters":
             names = []
@@ -294,20 +290,18 @@ class KotlinExpressions(JvmReader):
             if expected[0] not in "?!%":
                 self.scopes[self.scope].opens = ((f"{expected}.this", outer, node.start_byte),)
         self.gives([UNKNOWN, *map(self.visit, body)][-1], node.end_byte)
-        value = f"%{self.scope}"
-        self.leave(place)
-        return value
+        return self.leave_function(mark)
 
     on_lambda_literal = closure
 
     def on_anonymous_function(self, node: Node) -> None:
-        place = self.enter()
+        mark = self.enter()
         for child in parts(node):
             if child.type == "function_value_parameters":
                 self.expect(UNKNOWN, [each[:2] for each in self.parameters(child)], node)
             else:
                 self.visit(child)
-        self.leave(place)
+        self.leave(mark)
 
     def parameters(self, node: Node) -> list[Parameter]:
         raise NotImplementedError

@@ -5,10 +5,11 @@ import re
 from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, SHAPED, UNKNOWN
-from remit.brain.languages.block_reader import BlockReader, item, items, reach
+from remit.brain.languages.inlining_reader import InliningReader
 from remit.brain.languages.namespaces import NAMESPACES
 from remit.brain.languages.php_imports import FILE
 from remit.brain.languages.reader import step
+from remit.brain.languages.steps import item, items, reach
 from remit.brain.languages.table import Language, is_test
 from remit.brain.languages.tree_reader import parts
 
@@ -19,7 +20,7 @@ _DOCUMENTED = re.compile(
 ).fullmatch
 
 
-class PhpReader(BlockReader):
+class PhpReader(InliningReader):
     literals = ("string", "integer", "float", "boolean", "nowdoc")
     skipped = ("comment", "text", "null", "primitive_type", "visibility_modifier")
 
@@ -40,7 +41,7 @@ class PhpReader(BlockReader):
         self.scopes[self.scope].opens = ((self.add_import(f"{self._namespace}\\"), 0, 0),)
         self.facts.settings[NAMESPACES].setdefault(self._namespace, []).append(self.scope)
         if body := node.child_by_field_name("body"):
-            self.declarations(body)
+            self.body(body)
 
     def on_namespace_use_declaration(self, node: Node) -> None:
         group = node.child_by_field_name("body")
@@ -116,7 +117,7 @@ class PhpReader(BlockReader):
         kind, mark = node.type.partition("_")[0], self.mark()
         if name:
             self.scope = self._top
-            number = self.member(name, kind, node)
+            number = self.declare(name, kind, node)
         else:
             number = self.define(node.children[0], "class", node)
             self.definitions[number].name = "class"
@@ -133,10 +134,9 @@ class PhpReader(BlockReader):
             elif clause.type in ("arguments", "attribute_list"):
                 self.walk(clause)
         self.enter_type(number, bases)
-        for each in sorted(members, key=lambda each: each.type != "property_declaration"):
-            if each.type != "use_declaration":
-                self.declaration(each)
-        self.restore(mark)
+        members.sort(key=lambda each: each.type != "property_declaration")
+        self.members(each for each in members if each.type != "use_declaration")
+        self.leave(mark)
         self._parent = around
         return f"@{number}"
 
@@ -149,7 +149,7 @@ class PhpReader(BlockReader):
         )
         for each in parts(node):
             if each.type == "property_element":
-                self.member(each.named_children[0], "field", node, value)
+                self.declare(each.named_children[0], "field", node, value)
                 self.visit(each.child_by_field_name("default_value"))
             elif each.type in ("attribute_list", "property_hook_list"):
                 self.walk(each)
@@ -157,18 +157,18 @@ class PhpReader(BlockReader):
     def on_const_element(self, node: Node) -> None:
         name, *rest = parts(node)
         value = self.visit(rest[-1] if rest else None)
-        self.member(name, "constant", node, value)
+        self.declare(name, "constant", node, value)
 
     def on_enum_case(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
-            self.member(name, "constant", node, step(self.this, "*"))
+            self.declare(name, "constant", node, step(self.this, "*"))
 
     def on_function_definition(self, node: Node) -> str:
         name, around = node.child_by_field_name("name"), self._is_declared
         number, host = -1, self.scope
         if name:
-            number = self.member(name, "method" if node.type == "method_declaration" else "function", node)
-        mark, documented = self.enter_function(number), self._documented(node) if name else {}
+            number = self.declare(name, "method" if node.type == "method_declaration" else "function", node)
+        mark, documented = self.enter(number), self._documented(node) if name else {}
         if name:
             self.locals = {}
         self.visit(node.child_by_field_name("attributes"))
@@ -181,21 +181,19 @@ class PhpReader(BlockReader):
         self.gives(result := self._typed(shape, documented.get("return")))
         self._is_declared = result != UNKNOWN
         self._result(self.visit(node.child_by_field_name("body")))
-        value = f"%{self.scope}"
-        self.restore(mark)
         self._is_declared = around
-        return value
+        return self.leave_function(mark)
 
     on_method_declaration = on_anonymous_function = on_arrow_function = on_function_definition
 
     def _parameter(self, node: Node, documented: dict[str, str], host: int) -> str:
         name = node.child_by_field_name("name")
         value = self._typed(node.child_by_field_name("type"), documented.get(text := self.text(name)))
-        self.declare(text, items(value) if node.type == "variadic_parameter" else value)
+        self.local(text, items(value) if node.type == "variadic_parameter" else value)
         self.visit(node.child_by_field_name("default_value"))
         if name and node.type == "property_promotion_parameter":
             body, self.scope = self.scope, host
-            self.member(name, "field", name, value)
+            self.declare(name, "field", name, value)
             self.scope = body
         return text
 
@@ -212,12 +210,12 @@ class PhpReader(BlockReader):
         self.walk(node)
         for name, value in self._documented(node).items():
             if value != UNKNOWN:
-                self.declare(name, value)
+                self.local(name, value)
 
     def on_assignment_expression(self, node: Node) -> str:
         value, target = self.visit(node.child_by_field_name("right")), node.named_children[0]
         if target.type == "variable_name":
-            self.declare(self.text(target), value)
+            self.local(self.text(target), value)
         elif target.type == "list_literal":
             self._assign(target, UNKNOWN)
         elif self.visit(target).startswith(f"{self.this}.*.$"):
@@ -234,7 +232,7 @@ class PhpReader(BlockReader):
 
     def _assign(self, target: Node, value: str) -> None:
         if target.type == "variable_name":
-            self.declare(self.text(target), value)
+            self.local(self.text(target), value)
             return
         for child in parts(target):
             self._assign(
@@ -249,9 +247,7 @@ class PhpReader(BlockReader):
             self.visit(each)
 
     def on_catch_clause(self, node: Node) -> None:
-        self.declare(
-            self.text(node.child_by_field_name("name")), self.visit(node.child_by_field_name("type"))
-        )
+        self.local(self.text(node.child_by_field_name("name")), self.visit(node.child_by_field_name("type")))
         self.visit(node.child_by_field_name("body"))
 
     def on_variable_name(self, node: Node) -> str:
@@ -295,7 +291,7 @@ class PhpReader(BlockReader):
         if name in ("it", "test", "describe") and len(arguments) > 1 and is_test(self.path):  # Pest's
             mark = self.enter_test(arguments[0], node)
             self.visit(arguments[1])
-            self.restore(mark)
+            self.leave(mark)
             return UNKNOWN
         callee = self._named(name, "") if name else self.visit(function)
         for each in arguments:
@@ -323,4 +319,4 @@ class PhpReader(BlockReader):
     def on_subscript_expression(self, node: Node) -> str:
         return item(self.first(node))
 
-    on_parenthesized_expression = on_clone_expression = BlockReader.inner
+    on_parenthesized_expression = on_clone_expression = InliningReader.inner

@@ -6,10 +6,11 @@ from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, SHAPED, SUPER, UNKNOWN, Definition
 from remit.brain.languages import ruby_rails as rails
-from remit.brain.languages.block_reader import BlockReader, item, items, reach
+from remit.brain.languages.inlining_reader import InliningReader
 from remit.brain.languages.namespaces import NAMESPACES
 from remit.brain.languages.reader import step
 from remit.brain.languages.ruby_imports import INCLUDES, ON_CLASS, ON_INSTANCE, TOP
+from remit.brain.languages.steps import item, items, reach
 from remit.brain.languages.table import Language, is_test
 from remit.brain.languages.tree_reader import parts
 
@@ -38,7 +39,7 @@ _ATTRIBUTES = frozenset({"attr_reader", "attr_writer", "attr_accessor"})
 _TESTS = frozenset({"describe", "context", "feature", "it", "specify", "scenario", "test", "should"})
 
 
-class RubyReader(BlockReader):
+class RubyReader(InliningReader):
     literals = ("integer", "float", "simple_symbol", "true", "false", "string_array", "symbol_array")
     skipped = ("comment", "nil", "hash_key_symbol", "string_content", "uninterpreted")
 
@@ -74,7 +75,7 @@ class RubyReader(BlockReader):
         bases = [(self._constant(each), each) for each in parent]
         mark, self.locals = self.enter_type(number, bases), {}
         self._within(node, ON_CLASS, ON_INSTANCE if node.type == "class" else "")
-        self.restore(mark)
+        self.leave(mark)
 
     on_module = on_class
 
@@ -85,12 +86,12 @@ class RubyReader(BlockReader):
             receiver and receiver.type == "constant" and (self.text(receiver), self.text(method)) in _MAKERS
         ):
             return ""
-        number = self.member(name, "class", node) if name else self.define(receiver, "class", node)
+        number = self.declare(name, "class", node) if name else self.define(receiver, "class", node)
         self.definitions[number].accepts = f"{self.path}:{number}"  # nothing reopens it
         parents = [each for each in parts(node.child_by_field_name("arguments")) if each.type in _CONSTANTS]
         mark = self.enter_type(number, [(self._constant(each), each) for each in parents[:1]])
         self._within(node.child_by_field_name("block") or receiver, ON_CLASS, ON_INSTANCE)
-        self.restore(mark)
+        self.leave(mark)
         return f"@{number}"
 
     def on_singleton_class(self, node: Node) -> None:
@@ -130,14 +131,14 @@ class RubyReader(BlockReader):
         if not (name := node.child_by_field_name("name")):
             return
         side = ON_CLASS if node.type == "singleton_method" else self._defines
-        number = self.member(name, "method" if self.scope else "function", node)
+        number = self.declare(name, "method" if self.scope else "function", node)
         definition, around = self.definitions[number], self._method
         definition.accepts, self._method = side, definition.name
-        mark, self.locals = self.enter_function(number), {}
+        mark, self.locals = self.enter(number), {}
         shown = self._parameters(node.child_by_field_name("parameters"), UNKNOWN)
         definition.signature = f"({', '.join(shown)})"
         self.gives(self._within(node, side, self._defines))
-        self.restore(mark)
+        self.leave(mark)
         self._method = around
 
     on_singleton_method = on_method
@@ -152,7 +153,7 @@ class RubyReader(BlockReader):
                 value = (
                     first if not shown and first != UNKNOWN else UNKNOWN if default == FOREIGN else default
                 )
-                self.declare(self.text(name), value)
+                self.local(self.text(name), value)
                 shown.append(self.text(name))
         return shown
 
@@ -232,10 +233,10 @@ class RubyReader(BlockReader):
         )
         mark = self.enter_test(title, node)
         if title.type in _CONSTANTS and arguments:
-            self.declare("described_class", value := self.visit(title))
+            self.local("described_class", value := self.visit(title))
             self.bind("subject", step(value, "*"))
         self._block(block, UNKNOWN)
-        self.restore(mark)
+        self.leave(mark)
 
     # Variables
 
@@ -255,9 +256,9 @@ class RubyReader(BlockReader):
     def _assign(self, target: Node, value: str, node: Node) -> None:
         kind, name = target.type, self.text(target)
         if kind == "identifier":
-            self.declare(name, value)
+            self.local(name, value)
         elif kind == "constant":
-            self.member(target, "constant", node, value)
+            self.declare(target, "constant", node, value)
         elif kind == "instance_variable" and self.this != UNKNOWN:
             members = self.scopes[self._members()].names
             if name not in members:
@@ -384,7 +385,7 @@ class RubyReader(BlockReader):
         mark = self.mark()
         self._parameters(node.child_by_field_name("parameters"), first)
         value = self._within(node, self._side if self._method else "", self._defines)
-        self.restore(mark)
+        self.leave(mark)
         return value
 
     def on_lambda(self, node: Node) -> None:
@@ -412,6 +413,6 @@ class RubyReader(BlockReader):
         values = [self.visit(each) for each in parts(node)]
         return self.either(values, 0) if self.text(node.child_by_field_name("operator")) == "||" else UNKNOWN
 
-    on_body_statement = BlockReader.declarations
-    on_block_body = on_parenthesized_statements = BlockReader.inner
-    on_begin = on_argument_list = BlockReader.inner
+    on_body_statement = InliningReader.body
+    on_block_body = on_parenthesized_statements = InliningReader.inner
+    on_begin = on_argument_list = InliningReader.inner

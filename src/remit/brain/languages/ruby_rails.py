@@ -3,8 +3,8 @@
 import re
 
 from remit.brain.facts import UNKNOWN
-from remit.brain.languages.block_reader import items
 from remit.brain.languages.reader import step
+from remit.brain.languages.steps import items
 
 FINDERS = frozenset({"find", "find_by", "find_by!", "create", "create!", "first", "last", "instance"})
 FACTORIES = frozenset({"create", "build", "build_stubbed"})  # FactoryBot's

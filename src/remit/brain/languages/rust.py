@@ -5,10 +5,10 @@ import re
 from tree_sitter import Node
 
 from remit.brain.facts import UNKNOWN
-from remit.brain.languages.block_reader import items
 from remit.brain.languages.reader import step
 from remit.brain.languages.rust_expressions import RustExpressions
 from remit.brain.languages.rust_imports import CHILDREN
+from remit.brain.languages.steps import items
 from remit.brain.languages.tree_reader import parts
 
 _TEST = re.compile(r"#\[\s*(?:\w+::)*(?:\w*test|test_case|bench|quickcheck)\b").match
@@ -37,12 +37,12 @@ class RustReader(RustExpressions):
         self.definitions[number].name = text
         folder = "".join(f"{each}/" for each, _ in self.modules)
         if body := node.child_by_field_name("body"):
-            mark = self.enter_function(number)
+            mark = self.enter(number)
             self.scopes[self.scope].parent = -1  # a module doesn't see the names around it
             self.modules.append((text, module := self.add_import(f":{self.scope}")))
-            self.declarations(body)
+            self.body(body)
             self.modules.pop()
-            self.restore(mark)
+            self.leave(mark)
         else:
             paths = [found[1] for each in self._attributes(node) if (found := _PATH(each))]
             specifier = f"path {folder}{paths[0]}" if paths else f"mod {folder}{text}"
@@ -91,30 +91,29 @@ class RustReader(RustExpressions):
 
     # Items
 
-    on_declaration_list = RustExpressions.declarations
+    on_declaration_list = RustExpressions.body
 
     def on_struct_item(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
             bounds = parts(node.child_by_field_name("bounds"))
             bases = [(self.visit(each), each) for each in bounds if each.type != "lifetime"]
-            mark = self.enter_type(self.member(name, _KINDS.get(node.type, "struct"), node), bases)
+            mark = self.enter_type(self.declare(name, _KINDS.get(node.type, "struct"), node), bases)
             self._generics(node)
             self.visit(node.child_by_field_name("body"))
-            self.restore(mark)
+            self.leave(mark)
 
     on_enum_item = on_union_item = on_trait_item = on_struct_item
 
     def on_enum_variant(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
-            number, mark = self.member(name, "variant", node), self.mark()
-            self.scope = self.new_scope(number, has_members=True)
+            mark = self.enter(self.declare(name, "variant", node), has_members=True)
             self.gives(step(self.this, "*"))
             self.visit(node.child_by_field_name("body"))
-            self.restore(mark)
+            self.leave(mark)
 
     def on_field_declaration(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
-            self.member(name, "field", node, self.visit(node.child_by_field_name("type")))
+            self.declare(name, "field", node, self.visit(node.child_by_field_name("type")))
 
     def on_ordered_field_declaration_list(self, node: Node) -> None:
         for position, shape in enumerate(node.children_by_field_name("type")):
@@ -132,22 +131,22 @@ class RustReader(RustExpressions):
         definition.name = words[-1] if words else "impl"
         is_own = definition.name not in self.locals and definition.name not in _POINTERS
         if is_own:  # and not for each type that meets a bound
-            definition.holds = self.extended((), value, 0)
+            self.hold(number, value)
         self.enter_type(number, [(self.visit(trait), trait)] if trait else [])
         if is_own:
             self.this = value.removesuffix(".*") if value.endswith(".*") else self.this
         self.visit(node.child_by_field_name("body"))
-        self.restore(mark)
+        self.leave(mark)
 
     def on_function_item(self, node: Node) -> None:
         if not (name := node.child_by_field_name("name")):
             return
         around, parameters = self.scopes[self.scope], parts(node.child_by_field_name("parameters"))
         is_test = not around.has_members and any(map(_TEST, self._attributes(node)))
-        number = self.member(
+        number = self.declare(
             name, "method" if around.has_members else "test" if is_test else "function", node
         )
-        definition, mark = self.definitions[number], self.enter_function(number)
+        definition, mark = self.definitions[number], self.enter(number)
         definition.accepts = "trait" if around.bases else ""
         self._generics(node)
         typed = [each for each in parameters if each.type == "parameter"]
@@ -161,7 +160,7 @@ class RustReader(RustExpressions):
         for pattern, value in zip(patterns, values, strict=True):
             self.match(pattern, value)
         self.visit(node.child_by_field_name("body"))
-        self.restore(mark)
+        self.leave(mark)
 
     on_function_signature_item = on_function_item
 
@@ -169,7 +168,7 @@ class RustReader(RustExpressions):
         if name := node.child_by_field_name("name"):
             value = self.visit(node.child_by_field_name("type"))
             self.visit(node.child_by_field_name("value"))
-            self.member(name, "constant", node, value)
+            self.declare(name, "constant", node, value)
 
     on_static_item = on_const_item
 
@@ -178,18 +177,18 @@ class RustReader(RustExpressions):
             mark = self.mark()
             self._generics(node)
             value = self.visit(node.child_by_field_name("type") or node.child_by_field_name("bounds"))
-            self.restore(mark)
-            self.member(name, "type", node, value.removesuffix(".*"))
+            self.leave(mark)
+            self.declare(name, "type", node, value.removesuffix(".*"))
 
     on_associated_type = on_type_item
 
     def on_macro_definition(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
-            number = self.member(name, "macro", node)
-            mark = self.enter_function(number)
+            number = self.declare(name, "macro", node)
+            mark = self.enter(number)
             for rule in parts(node)[1:]:
                 self.visit(rule.child_by_field_name("right"))
-            self.restore(mark)
+            self.leave(mark)
 
     # Types. Visiting one gives a value of that type.
 
@@ -203,12 +202,12 @@ class RustReader(RustExpressions):
         for each in (*parameters, *clauses):
             name = self.text(each.child_by_field_name("name") or each.child_by_field_name("left"))
             if each.type == "type_parameter":
-                self.declare(name, UNKNOWN)
+                self.local(name, UNKNOWN)
                 bounds[name] = []
             if name in bounds:
                 bounds[name].append(each.child_by_field_name("bounds"))
         for name, nodes in bounds.items():
-            self.declare(name, self.either([self.visit(each) for each in nodes], 0).removesuffix(".*"))
+            self.local(name, self.either([self.visit(each) for each in nodes], 0).removesuffix(".*"))
 
     def on_trait_bounds(self, node: Node) -> str:
         return self.either([self.visit(each) for each in parts(node) if self.text(each) not in _MARKERS], 0)

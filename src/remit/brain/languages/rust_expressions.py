@@ -3,8 +3,10 @@
 from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, SHAPED, UNKNOWN
-from remit.brain.languages.block_reader import LONGEST_LOCAL, BlockReader, item, items, reach
+from remit.brain.languages.block_reader import LONGEST_LOCAL
+from remit.brain.languages.inlining_reader import InliningReader
 from remit.brain.languages.reader import step
+from remit.brain.languages.steps import item, items, parameter_of, reach
 from remit.brain.languages.table import Language
 from remit.brain.languages.tree_reader import parts
 
@@ -23,7 +25,7 @@ _STANDARD_MACROS = frozenset(
 _WORDS = ("identifier", "self", "super", "crate")
 
 
-class RustExpressions(BlockReader):
+class RustExpressions(InliningReader):
     def __init__(self, language: Language, path: str, source: bytes) -> None:
         super().__init__(language, path, source)
         self.modules: list[tuple[str, str]] = []  # the inline ones around, by name and expression
@@ -75,10 +77,9 @@ class RustExpressions(BlockReader):
         *host, last = value.split(".")
         return ".".join([*host, "*"]) if _is_camel(last) and host and _is_camel(host[-1][:-2]) else value
 
-    on_identifier = BlockReader.variable
+    on_identifier = InliningReader.variable
 
-    def on_self(self, node: Node) -> str:
-        return step(self.this, "*")
+    on_self = InliningReader.instance
 
     # Patterns
 
@@ -90,7 +91,7 @@ class RustExpressions(BlockReader):
             if (name := self.text(pattern))[:1].isupper():
                 self.use(name, pattern)
             else:
-                self.declare(name, value)
+                self.local(name, value)
         elif kind == "tuple_struct_pattern":
             shape, *fields = parts(pattern)
             names = self.segments(shape)
@@ -145,7 +146,7 @@ class RustExpressions(BlockReader):
             value = items(self.tuple_of([FOREIGN, item(value.removesuffix(".enumerate~.()"))]))
         self.match(node.child_by_field_name("pattern"), item(value))
         self.visit(node.child_by_field_name("body"))
-        self.restore(mark)
+        self.leave(mark)
 
     def on_match_expression(self, node: Node) -> str:
         value, results = self.visit(node.child_by_field_name("value")), []
@@ -153,14 +154,14 @@ class RustExpressions(BlockReader):
             mark = self.mark()
             self.match(arm.child_by_field_name("pattern"), value)
             results.append(self.visit(arm.child_by_field_name("value")))
-            self.restore(mark)
+            self.leave(mark)
         return next((each for each in results if each not in (UNKNOWN, FOREIGN)), UNKNOWN)
 
     def on_if_expression(self, node: Node) -> str:
         mark = self.mark()
         self.visit(node.child_by_field_name("condition"))
         value = self.visit(node.child_by_field_name("consequence") or node.child_by_field_name("body"))
-        self.restore(mark)
+        self.leave(mark)
         self.visit(node.child_by_field_name("alternative"))
         return value
 
@@ -169,7 +170,7 @@ class RustExpressions(BlockReader):
     def on_block(self, node: Node) -> str:
         mark = self.mark()
         value = self.inner(node)
-        self.restore(mark)
+        self.leave(mark)
         return value
 
     # Expressions
@@ -212,11 +213,9 @@ class RustExpressions(BlockReader):
             if parameter.type == "parameter":
                 self.on_let_declaration(parameter)
             else:
-                self.match(
-                    parameter, item(expected) if expected.endswith(".+") else step(expected, f"({position}")
-                )
+                self.match(parameter, parameter_of(expected, position))
         declared, value = (self.visit(node.child_by_field_name(field)) for field in ("return_type", "body"))
-        self.restore(mark)
+        self.leave(mark)
         value = value if declared == UNKNOWN else declared
         return UNKNOWN if value == UNKNOWN else self.function_type([], value)
 
@@ -245,8 +244,8 @@ class RustExpressions(BlockReader):
     def on_array_expression(self, node: Node) -> str:
         return items(self.first(node))
 
-    on_reference_expression = on_unary_expression = on_parenthesized_expression = BlockReader.inner
-    on_await_expression = on_type_cast_expression = on_unsafe_block = BlockReader.inner
+    on_reference_expression = on_unary_expression = on_parenthesized_expression = InliningReader.inner
+    on_await_expression = on_type_cast_expression = on_unsafe_block = InliningReader.inner
 
     # Macros
 
@@ -285,12 +284,12 @@ class RustExpressions(BlockReader):
                     and kinds[end + 1 : end + 3] == [":", "identifier"]
                     and kinds[end + 3] in (",", "|")
                 ):
-                    self.declare(names[0], f"{self.text(tokens[end + 2])}~T.*")
+                    self.local(names[0], f"{self.text(tokens[end + 2])}~T.*")
                     end += 2
                 elif before == "let" and kinds[end + 1] == "=":
                     pending = names[0]
                 elif before in ("fn", "let", "for", "$", "#") or (before == "|" and kinds[end + 1] in ",|"):
-                    self.declare(names[0], value := UNKNOWN)
+                    self.local(names[0], value := UNKNOWN)
                 elif kinds[end + 1] == "!" and kinds[end + 2] == "token_tree":
                     self._expand(names, tokens[end])
                     value = UNKNOWN
@@ -306,12 +305,12 @@ class RustExpressions(BlockReader):
                 self.on_token_tree(tokens[at])
                 value = item(value) if self.source[tokens[at].start_byte] == ord("[") else UNKNOWN
             elif kind == ";" and pending:
-                self.declare(pending, value)
+                self.local(pending, value)
                 pending, value = "", UNKNOWN
             elif kind != ".":
                 value = FOREIGN if kind == "string_literal" else UNKNOWN
             at += 1
-        self.restore(mark)
+        self.leave(mark)
         return last
 
     def _token_value(self, names: list[str], before: str, receiver: str, is_call: bool, node: Node) -> str:

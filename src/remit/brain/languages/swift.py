@@ -5,8 +5,8 @@ import re
 from tree_sitter import Node
 
 from remit.brain.facts import UNKNOWN
-from remit.brain.languages.block_reader import items
 from remit.brain.languages.reader import step
+from remit.brain.languages.steps import items
 from remit.brain.languages.swift_expressions import SwiftExpressions
 from remit.brain.languages.swift_imports import OPTIONAL, REST, TARGETS
 from remit.brain.languages.table import Language
@@ -41,7 +41,7 @@ class SwiftReader(SwiftExpressions):
         self.add_import(name)
 
     def _declared(self, name: Node, kind: str, node: Node, holds: str = UNKNOWN) -> int:
-        number = self.member(name, kind, node, holds)
+        number = self.declare(name, kind, node, holds)
         modifiers = node.children[0]
         if modifiers.type == "modifiers":
             self.walk(modifiers)
@@ -70,10 +70,10 @@ class SwiftReader(SwiftExpressions):
         for parameter in self._type_parameters(node):  # its extensions see them too
             self.bind(parameter, self.locals[f"<{parameter}"])
         self.visit(node.child_by_field_name("body"))
-        self.restore(mark)
+        self.leave(mark)
 
     on_protocol_declaration = on_class_declaration
-    on_class_body = on_enum_class_body = on_protocol_body = SwiftExpressions.declarations
+    on_class_body = on_enum_class_body = on_protocol_body = SwiftExpressions.body
 
     def _type_parameters(self, node: Node) -> list[str]:
         lists = [child for child in node.named_children if child.type == "type_parameters"]
@@ -86,26 +86,26 @@ class SwiftReader(SwiftExpressions):
 
     def _generics(self, node: Node) -> None:
         for name in self._type_parameters(node):
-            self.declare(f"<{name}", UNKNOWN)
+            self.local(f"<{name}", UNKNOWN)
         for child in node.named_children:
             for each in parts(child) if child.type in ("type_parameters", "type_constraints") else ():
                 pair = parts(each.named_children[0] if each.type == "type_constraint" else each)
                 if len(pair) == 2 and each.type != "type_constraints":
-                    self.declare(f"<{self.text(pair[0])}", self.visit(pair[1]).removesuffix(".*"))
+                    self.local(f"<{self.text(pair[0])}", self.visit(pair[1]).removesuffix(".*"))
 
     def on_typealias_declaration(self, node: Node) -> None:
         name, *shapes = node.children_by_field_name("name")
         mark = self.mark()
         self._generics(node)
         value = self.visit(shapes[0] if shapes else None).removesuffix(".*")
-        self.restore(mark)
+        self.leave(mark)
         self._declared(name, "type", node, value)
 
     on_associatedtype_declaration = on_typealias_declaration
 
     def on_enum_entry(self, node: Node) -> None:
         for name in node.children_by_field_name("name"):
-            self.member(name, "constant", node, step(self.this, "*"))
+            self.declare(name, "constant", node, step(self.this, "*"))
         for contents in node.children_by_field_name("data_contents"):
             for each in contents.children_by_field_name("name"):
                 self.visit(each)
@@ -130,15 +130,15 @@ class SwiftReader(SwiftExpressions):
             for each in rest:
                 if each.type in ("computed_property", "willset_didset_block"):
                     self.scope = self.new_scope(number)
-                    self.declare("newValue", declared)
-                    self.declare("oldValue", declared)
+                    self.local("newValue", declared)
+                    self.local("oldValue", declared)
                     self.walk(each)
-                    self.restore(mark)
+                    self.leave(mark)
                 elif each not in shapes:
                     value = self.expecting(declared, each)
             value = declared if shapes else value
             if number >= 0:
-                self.definitions[number].holds = self.extended((), value, 0)
+                self.hold(number, value)
             else:
                 self.match(pattern, value, is_binding=True)
 
@@ -158,7 +158,7 @@ class SwiftReader(SwiftExpressions):
         if node.children[0].type == "modifiers" and _IS_TEST(self.text(node.children[0])):
             kind = "test"
         number = self._declared(name, kind, node)
-        definition, mark = self.definitions[number], self.enter_function(number)
+        definition, mark = self.definitions[number], self.enter(number)
         self._generics(node)
         labels: list[str] = []
         values, result, before = [], UNKNOWN, ""
@@ -182,7 +182,7 @@ class SwiftReader(SwiftExpressions):
             self.takes(values[-1:])
         if word == "subscript":
             self.bind("[]", result, 0, outer)
-        self.restore(mark)
+        self.leave(mark)
 
     on_init_declaration = on_deinit_declaration = on_subscript_declaration = on_function_declaration
     on_protocol_function_declaration = on_function_declaration
@@ -193,5 +193,5 @@ class SwiftReader(SwiftExpressions):
         value = self.visit(shapes[0] if shapes else None)
         if node.children[-1].type == "...":
             label, value = label + REST, items(value)
-        self.declare(self.text(name), value)
+        self.local(self.text(name), value)
         return label, value

@@ -3,8 +3,9 @@
 from tree_sitter import Node
 
 from remit.brain.facts import SHAPED, SUPER, UNKNOWN
-from remit.brain.languages.block_reader import BlockReader, item, items
+from remit.brain.languages.inlining_reader import InliningReader
 from remit.brain.languages.reader import step
+from remit.brain.languages.steps import item, items, parameter_of
 from remit.brain.languages.swift_imports import TRAILING
 from remit.brain.languages.tree_reader import parts
 
@@ -25,7 +26,7 @@ _OPERATIONS = frozenset(
 )
 
 
-class SwiftExpressions(BlockReader):
+class SwiftExpressions(InliningReader):
     # Types. Visiting one gives a value of that type.
 
     def on_user_type(self, node: Node) -> str:
@@ -61,7 +62,7 @@ class SwiftExpressions(BlockReader):
     def on_protocol_composition_type(self, node: Node) -> str:
         return self.either([self.visit(each) for each in parts(node)], 0)
 
-    on_optional_type = on_opaque_type = on_existential_type = on_type_annotation = BlockReader.inner
+    on_optional_type = on_opaque_type = on_existential_type = on_type_annotation = InliningReader.inner
 
     # Statements
 
@@ -77,7 +78,7 @@ class SwiftExpressions(BlockReader):
             elif child.type != "simple_identifier":
                 self.visit(child)
             elif is_binding and not is_nested and not (position and children[position - 1].type == "."):
-                self.declare(self.text(child), value)
+                self.local(self.text(child), value)
 
     def on_pattern(self, node: Node) -> None:
         self.match(node, UNKNOWN)
@@ -93,7 +94,7 @@ class SwiftExpressions(BlockReader):
                 declared = self.visit(child)
             elif name and before == "=":
                 value = self.visit(child)
-                self.declare(name, value if declared == UNKNOWN else declared)
+                self.local(name, value if declared == UNKNOWN else declared)
                 name = ""
             elif kind == "pattern":
                 self.match(child, UNKNOWN, is_binding=is_binding)
@@ -107,7 +108,7 @@ class SwiftExpressions(BlockReader):
     def on_if_statement(self, node: Node) -> None:
         mark = self.mark()
         self.on_guard_statement(node)
-        self.restore(mark)
+        self.leave(mark)
 
     on_while_statement = on_if_statement
 
@@ -123,9 +124,9 @@ class SwiftExpressions(BlockReader):
                 self.match(child, value, is_binding=True)
             elif child != source:
                 self.visit(child)
-        self.restore(mark)
+        self.leave(mark)
 
-    on_statements = on_switch_entry = on_catch_block = BlockReader.block
+    on_statements = on_switch_entry = on_catch_block = InliningReader.block
 
     # Expressions
 
@@ -141,11 +142,9 @@ class SwiftExpressions(BlockReader):
             return self.this if name == "Self" else self.locals.get(name, UNKNOWN)
         return self.locals.get(name) or self.locals.get(f"<{name}") or self.use(name + SHAPED, node)
 
-    def on_self_expression(self, node: Node) -> str:
-        return step(self.this, "*")
+    on_self_expression = InliningReader.instance
 
-    def on_super_expression(self, node: Node) -> str:
-        return SUPER
+    on_super_expression = InliningReader.parent
 
     def on_line_string_literal(self, node: Node) -> str:
         self.walk(node)
@@ -217,17 +216,17 @@ class SwiftExpressions(BlockReader):
         signature = node.child_by_field_name("type")
         listed = parts(signature.named_child(0)) if signature and signature.named_child_count else []
         for position, each in enumerate(listed or [node]):
-            given = item(expected) if expected.endswith(".+") else step(expected, f"({position}")
+            given = parameter_of(expected, position)
             name, *shapes = each.children_by_field_name("name") or [each]
-            self.declare(self.text(name) if listed else "$0", self.visit(shapes[0]) if shapes else given)
+            self.local(self.text(name) if listed else "$0", self.visit(shapes[0]) if shapes else given)
         if body.type == "statements":
             self.walk(body)
-        self.restore(mark)
+        self.leave(mark)
         return UNKNOWN
 
     def on_tuple_expression(self, node: Node) -> str:
         values = [self.visit(each) for each in node.children_by_field_name("value")]
         return values[0] if len(values) == 1 else UNKNOWN
 
-    on_try_expression = on_await_expression = on_as_expression = BlockReader.inner
-    on_postfix_expression = on_nil_coalescing_expression = BlockReader.first
+    on_try_expression = on_await_expression = on_as_expression = InliningReader.inner
+    on_postfix_expression = on_nil_coalescing_expression = InliningReader.first
