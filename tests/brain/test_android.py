@@ -1,6 +1,6 @@
 import pytest
 
-from remit.brain.entries import syntax_errors
+from remit.brain.entries import read_entry
 from tests.brain.projects import graph_of, names, write
 
 MAIN = "app/src/main"
@@ -208,5 +208,5 @@ def test_entities_and_deep_nesting_get_no_hold(tmp_path):
     with graph_of(tmp_path, files) as graph:
         assert sorted(listed(graph, "resource")) == ["R.string.a", "R.string.b", "R.string.c"]
         assert graph.edges.view.facts("res/values/entities.xml").references == []
-    assert syntax_errors("res/values/entities.xml", (head + body).encode()) == []
-    assert syntax_errors("res/values/a.xml", b"<a>\n<b></a>") == [(2, "mismatched tag")]
+    assert not read_entry("res/values/entities.xml", (head + body).encode()).facts.has_errors
+    assert read_entry("res/values/a.xml", b"<a>\n<b></a>").facts.has_errors

@@ -1,6 +1,8 @@
 import json
+import random
 import re
 import shutil
+import string
 import subprocess
 from pathlib import Path
 
@@ -63,6 +65,7 @@ def test_impact_of_the_working_diff(world):
     assert "Raise --limit" in world.remit("brain", "impact", "--limit", "1").stderr
     world.git("commit", "-qam", "Raise the rate")
     assert places(world, "impact", "--base", "HEAD~")[1:] == reached
+    assert world.remit("brain", "impact", "--base", "HEAD~", "shop").returncode == 2
 
 
 def test_impact_finds_the_callers_of_what_is_gone(world):
@@ -143,6 +146,25 @@ def test_no_secret_and_no_escape_is_printed(world):
         assert not any(each in output for each in (token, *hostile.ESCAPES))
 
 
+@pytest.mark.parametrize(
+    ("secret", "is_in_file"), [("Tr0ub4dor&x", True), ("Winterfell77", True), ("purplemonkeydish", False)]
+)
+def test_a_known_password_is_in_no_answer_or_suggestion(world, secret, is_in_file):
+    world.commit({"a.test.js": f"function f() {{}}\nit('takes {secret}', () => f())", ".gitignore": ".env"})
+    world.write({".env": f"DB_PASSWORD={secret}\n" * is_in_file})
+    env = {} if is_in_file else {"DB_PASSWORD": secret}
+    for arguments in (["callers", "f"], ["callees", "take"], ["impact", "a.test.js", "--json"]):
+        done = world.remit("brain", *arguments, env=env)
+        assert "takes [REDACTED" in done.stdout + done.stderr
+        assert secret not in done.stdout + done.stderr
+
+
+def test_a_key_of_letters_alone_is_not_printed_as_a_name(world):
+    key = "hf_" + "".join(random.Random(3).choices(string.ascii_letters, k=34))
+    world.commit({"a.js": f"const users = {{ {key}: () => 1 }}"})
+    assert "users.[REDACTED" in world.remit("brain", "find", "hf_").stdout
+
+
 def test_reading_a_hostile_repository_starts_only_gits_plumbing(world):
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
@@ -157,7 +179,9 @@ def test_reading_a_hostile_repository_starts_only_gits_plumbing(world):
             output = subprocess.check_output([*strace, REMIT, "brain", *arguments], **options)
         assert decoys.disturbed() == set()
     assert "test_answer" in output
-    started = re.findall(r'execve\w*\("([^"]+)", \[(.*?)\].* = 0$', trace.read_text(), re.MULTILINE)
+    started = re.findall(r'execve\w*\("([^"]+)", \[(.*?)\]', trace.read_text())
     assert [program for program, _ in started if Path(program).name != "git"] == [str(REMIT)] * 4
     commands = {re.sub(r'"git", ("-c", "[^"]*", )*', "", argv).split('"')[1] for _, argv in started}
-    assert {"ls-files"} < commands - {str(REMIT)} <= {"ls-files", "rev-parse", "ls-tree", "cat-file"}
+    plumbing = {"ls-files", "rev-parse", "ls-tree", "cat-file", "check-ignore", "diff-index"}
+    assert {"ls-files"} < commands - {str(REMIT)} <= plumbing
+    assert all('"--cached"' in argv for _, argv in started if "diff-index" in argv)  # or else it runs filters

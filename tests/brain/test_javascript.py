@@ -1,6 +1,6 @@
 import json
 
-from remit.brain.entries import syntax_errors
+from remit.brain.entries import read_entry, syntax_errors
 from tests.brain.projects import check_calls, graph_of, names
 
 SHOP = """
@@ -157,5 +157,43 @@ def test_syntax_errors():
     assert [line for line, _ in syntax_errors("a.ts", b"let a = 1\nfunction f( {\n")] == [2]
     assert syntax_errors("a.ts", b"interface Get {\n <A>(a: A): A[]\n\n // or\n <B>(b: B): B\n}") == []
     assert syntax_errors("a.tsx", b"const a = <b>{1 as number}</b>") == []
-    assert syntax_errors("tsconfig.json", b'{/* a\n b */ "a": "//",}') == []
-    assert [line for line, _ in syntax_errors("package.json", b'{/* a\n b */\n"a" 1}')] == [3]
+    assert not read_entry("tsconfig.json", b'{/* a\n b */ "extends": "//",}').facts.has_errors
+    assert read_entry("package.json", b'{"a" 1}').facts.has_errors
+
+
+def test_a_package_means_what_node_would_load(tmp_path):
+    exports = {".": {"browser": "./stub.js", "require": "./named.js"}}
+    files = {
+        "package.json": json.dumps(
+            {"name": "shop", "main": "main.js", "types": "a.d.ts", "exports": exports}
+        ),
+        "a.d.ts": "export function declared(): void",
+        **{f"{name}.js": f"module.exports = function {name}() {{}}" for name in ("stub", "named", "main")},
+        "test/a.js": """
+            const byPath = require('..'), byName = require('shop')
+            byPath()  // -> main
+            byName()  // -> named
+            byPath.declared()  // -> declared
+        """,
+    }
+    check_calls(tmp_path, files)
+
+
+def test_commonjs_exports_are_definitions(tmp_path):
+    files = {
+        "make.js": "module.exports = function () {}",
+        "api.js": """
+            const api = exports
+            const debug = require('debug')('api')
+            api.open = function () { debug() }  // -> debug
+            exports.create = require('./make')
+            exports.close = () => api.open()  // -> open
+            exports.close()  // -> close
+        """,
+        "app.js": """
+            const api = require('./api')
+            api.open()  // -> open
+            api.create()  // -> create exports
+        """,
+    }
+    check_calls(tmp_path, files)

@@ -30,6 +30,7 @@ from remit.brain.view import View
 FILE = -1  # in place of a definition's number: the code at the top of a file
 _NAMELESS = ("default", WHOLE)  # each importer gives such an export a name of its own
 _FEW_GUESSES = 3
+_NO_ALIAS = ")*?!+]"  # how an expression ends that is more than another name
 
 
 class Edge(NamedTuple):
@@ -41,14 +42,20 @@ class Edge(NamedTuple):
 
 
 class Edges:
-    def __init__(self, view: View) -> None:
-        self.view, self.resolver = view, Resolver(view)
+    def __init__(self, view: View, resolver: Resolver | None = None, *, with_uses: bool = True) -> None:
+        self.view, self.resolver, self._with_uses = view, resolver or Resolver(view), with_uses
         self._incoming: dict[str, tuple[dict[Value, list[Edge]], list[Edge]]] = {}
         self._sites: dict[str, dict[str, list[Reference]]] = {}
         self._aliases: dict[str, dict[str, list[tuple[str, bool]]]] = {}
         self._spelled: dict[tuple[str, str], dict[str, list[Edge]]] = {}
         self._owners: dict[str, tuple[list[int], list[int]]] = {}
         self._namesakes: dict[str, list[Value]] = {}
+        self.qualified_names: dict[Value, str] = {}
+
+    @cached_property
+    def without_uses(self) -> "Edges":
+        """Its `into` skips what only names a thing, which is most references."""
+        return Edges(self.view, self.resolver, with_uses=False) if self._with_uses else self
 
     def owner(self, path: str, at: int) -> Value:
         """The innermost definition around a byte offset."""
@@ -167,15 +174,16 @@ class Edges:
         """The calls of a class, and of its subclasses that inherit the constructor."""
         body = self.resolver.definition(made).body
         classes = self._bodies(made.path, body) if body > 0 else [made]
+        seen = set(classes)
         for each in classes:
+            name = self.resolver.definition(each).name
             for edge in (
-                self.into(each, by_name=self.is_rare(self.resolver.definition(each).name))
-                if self.resolver.definition(each).name != constructor
-                else ()
+                self.without_uses.into(each, by_name=self.is_rare(name)) if name != constructor else ()
             ):
                 if edge.kind == CALLS:
                     yield edge
-                elif edge.kind == INHERITS and edge.source.what != FILE and edge.source not in classes:
+                elif edge.kind == INHERITS and edge.source.what != FILE and edge.source not in seen:
+                    seen.add(edge.source)
                     body = self.resolver.definition(edge.source).body
                     if constructor not in self.view.facts(edge.source.path).scopes[body].names:
                         classes.append(edge.source)
@@ -268,12 +276,14 @@ class Edges:
         sites = defaultdict(list)
         for reference in references:
             expression = reference[0]
+            if reference[1] == USES and not self._with_uses:
+                continue
             if expression[0] == SHARED:
                 sites[expression[1:]].append(reference)
                 continue
             expression, _, last = expression.rpartition(".")
             sites[_last_name(last) if is_name(last) else self._spelling(path, last)].append(reference)
-            while expression and expression[-1] not in ")]":
+            while self._with_uses and expression and expression[-1] not in ")]":
                 rest, _, last = expression.rpartition(".")
                 sites[_last_name(last)].append((expression, USES, *reference[2:]))
                 expression = rest
@@ -289,17 +299,20 @@ class Edges:
         """The other names that a file gives each name, and whether other files can see them."""
         if path not in self._aliases:
             facts = self.view.facts(path)
-            given = [(each.name, each.holds, True) for each in facts.definitions if each.holds]
-            for number, scope in enumerate(facts.scopes):
-                is_visible = number == facts.exports or scope.has_members
-                given += [(alias, tuple(bounds), is_visible) for alias, bounds in scope.names.items()]
+            given = {(each.name, bound[0], True) for each in facts.definitions for bound in each.holds}
+            given |= {
+                (alias, bound[0], number == facts.exports or scope.has_members)
+                for number, scope in enumerate(facts.scopes)
+                for alias, bounds in scope.names.items()
+                for bound in bounds
+                if bound[0][-1] not in _NO_ALIAS
+            }
             aliases = self._aliases[path] = defaultdict(list)
-            for alias, bounds, is_visible in given:
-                for expression, _, _ in bounds:
-                    if expression[-1] not in ")*?!+]":
-                        name = self._spelling(path, _last_name(expression))
-                        if name != alias or alias in _NAMELESS:
-                            aliases[name].append((alias, is_visible))
+            for alias, expression, is_visible in given:
+                if expression[-1] not in _NO_ALIAS:
+                    name = self._spelling(path, _last_name(expression))
+                    if name != alias or alias in _NAMELESS:
+                        aliases[name].append((alias, is_visible))
         return self._aliases[path]
 
     @cached_property

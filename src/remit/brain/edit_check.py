@@ -1,7 +1,8 @@
 """The syntax error that an edit added.
 
 A grammar lags behind its language, so its word alone is not enough. An error counts only where no newer
-syntax could explain it: brackets that no longer pair up, or Python that Python's own parser refuses too.
+syntax could explain it: brackets that no longer pair up, Python that Python's own parser refuses too, or what
+a reader has checked for itself.
 """
 
 import ast
@@ -9,11 +10,12 @@ import re
 import warnings
 from collections import Counter
 
-import tree_sitter
-
 from remit.brain.entries import syntax_errors
-from remit.brain.languages.table import language_of, load
+from remit.brain.facts import TooSlow
+from remit.brain.languages.table import Language, as_utf8, language_of
+from remit.brain.languages.tree_reader import TreeReader
 
+_CHECKED = ("Kotlin", "Java", "Dart")
 _PAIRS = ("()", "[]", "{}")
 # Type parameters, template strings, lazy imports, bare lists of exceptions, unpacking in comprehensions.
 _NEWER_PYTHON = (
@@ -28,12 +30,27 @@ def added_error(path: str, old: bytes, new: bytes) -> str:
     language = language_of(path)
     if not language or not language.grammar:
         return ""
-    if language.name == "Python":
-        return _in_python(path, old, new)
+    old, new = as_utf8(old), as_utf8(new)
+    try:
+        if language.name == "Python":
+            return _in_python(path, old, new)
+        return _unpaired(language, path, old, new) or _certain(language, path, old, new)
+    except TooSlow:
+        return ""
+
+
+def _certain(language: Language, path: str, old: bytes, new: bytes) -> str:
+    """These readers check for themselves what their grammars blame, and name only the first error."""
+    if language.name in _CHECKED and (errors := syntax_errors(path, new)) and not syntax_errors(path, old):
+        return f"{errors[0][1]}, near line {errors[0][0]}"
+    return ""
+
+
+def _unpaired(language: Language, path: str, old: bytes, new: bytes) -> str:
     for pair in _PAIRS:
         # Brackets in strings and comments can mislead a count of bytes, and unknown syntax one of tokens.
         if _surplus(new, pair) != _surplus(old, pair) and (errors := _added(path, old, new)):
-            before, after = (_surplus(_tokens(language.grammar, each), pair) for each in (old, new))
+            before, after = (_surplus(_tokens(language, each), pair) for each in (old, new))
             if abs(after) > abs(before) and after - before == _surplus(new, pair) - _surplus(old, pair):
                 what = f"a {pair[0]} is never closed" if after > 0 else f"a {pair[1]} closes nothing"
                 return f"{what}, near line {errors[0]}"
@@ -44,10 +61,9 @@ def _surplus(text: bytes, pair: str) -> int:
     return text.count(pair[0].encode()) - text.count(pair[1].encode())
 
 
-def _tokens(grammar: str, source: bytes) -> bytes:
+def _tokens(language: Language, source: bytes) -> bytes:
     """The keywords and punctuation, without strings and comments."""
-    parser = tree_sitter.Parser(tree_sitter.Language(load(grammar)()))
-    found, pending = [], [parser.parse(source).root_node]
+    found, pending = [], [TreeReader(language, "", source).parse(source)]
     while pending:
         node = pending.pop()
         pending += node.children

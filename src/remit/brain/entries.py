@@ -4,8 +4,8 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
-from remit.brain.facts import SHAPED, SHARED, Facts
-from remit.brain.languages.table import language_of, reader_of
+from remit.brain.facts import SHAPED, SHARED, Facts, TooSlow
+from remit.brain.languages.table import as_utf8, language_of, reader_of
 
 MAX_BYTES = 1 << 20
 _MINIFIED_LINE = 500  # bytes, on average
@@ -34,20 +34,23 @@ def read_entry(path: str, source: bytes) -> Entry:
         source = b""
     if len(source) > MAX_BYTES:
         return Entry(None, "huge")
-    if b"\0" in source:
+    if b"\0" in (source := as_utf8(source)):
         return Entry(None, "binary")
     is_dense = len(source) > _MINIFIED_LINE * (source.count(b"\n") + 4)
     if language.grammar and (is_dense or re.search(_MINIFIED_NAME, path)):
         return Entry(None, "minified")
     reader = reader_of(language)(language, path, source)
-    reader.read()
+    try:
+        reader.read()
+    except TooSlow:
+        return Entry(None, "slow")
     return Entry(reader.facts)
 
 
 def syntax_errors(path: str, source: bytes) -> list[tuple[int, str]]:
     """The line of each, and what is wrong. None for a file that the graph doesn't read.
 
-    A grammar may lag behind its language, so judge an edit by the errors that it adds.
+    A grammar may lag behind its language, so judge an edit by the errors that it adds. Raises TooSlow.
     """
     language = language_of(path)
     if not language or len(source) > MAX_BYTES:

@@ -45,6 +45,10 @@ offset_of = itemgetter(2)
 Reference = tuple[str, str, int, int, int]
 
 
+class TooSlow(Exception):
+    """Parsing a file has used up its time."""
+
+
 class Scope(Struct, array_like=True, omit_defaults=True, gc=False):
     """A file, a body, a block or a record. Scope 0 is the file's."""
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from remit.brain.languages.table import ENDINGS, is_test, language_of
+from remit.brain.languages.table import ENDINGS, as_utf8, is_test, language_of
 from remit.brain.words import keywords
 
 MOST_TASK_CHARS = 4000
@@ -30,7 +30,7 @@ def files_for(task: str, paths: Sequence[str], read: Callable[[str], bytes | Non
 
     sources, room = {}, _MOST_READ_BYTES
     for path in _candidates(paths, _words(task), is_named):
-        if room > 0 and (source := read(path)) and b"\0" not in source:
+        if room > 0 and (source := as_utf8(read(path) or b"")) and b"\0" not in source:
             sources[path], room = source, room - len(source)
     scores = fit(task, sources)
     ranked = sorted(sources, key=lambda path: (not is_named(path), -scores[path], path))

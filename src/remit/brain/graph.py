@@ -13,7 +13,7 @@ from remit.brain.edges import Edges
 from remit.brain.entries import Role, read_entry
 from remit.brain.facts import FUNCTIONS, USES, Facts
 from remit.brain.indexing import Progress, catch_up, read_source, refusal
-from remit.brain.languages.table import language_of
+from remit.brain.languages.table import as_utf8, language_of
 from remit.brain.resolve import DEFINED, Value
 from remit.brain.store import Store, is_damage
 from remit.brain.symbols import Symbol, in_order, lineage, symbol
@@ -200,10 +200,10 @@ class Graph:
         found, guessed = [], set()
         for target in self._required(name):
             family = self.edges.view.rules(target.path), self.edges.is_reachable(target)
-            edges = self.edges.into(target, by_name=family not in guessed)
-            guessed.add(family)
             is_code = self.edges.resolver.definition(target).kind in FUNCTIONS | {"class", "widget"}
-            found += [edge for edge in edges if uses or not is_code or edge.kind != USES]
+            edges = self.edges.without_uses if is_code and not uses else self.edges
+            found += edges.into(target, by_name=family not in guessed)
+            guessed.add(family)
         # A guess would fit every namesake alike, so it is given once, and not beside a sure answer.
         sure = {(edge.source, edge.line) for edge in found if not edge.is_guess}
         guesses = {(edge.source, edge.line): edge for edge in found if (edge.source, edge.line) not in sure}
@@ -260,7 +260,9 @@ class Graph:
         edits = {}
         for path, old in before.items():
             if language_of(path) and not refusal(path, self._excludes) and path not in self._indexed.left_out:
-                versions = [(each or b"").replace(b"\r\n", b"\n") for each in (old, self._source(path))]
+                versions = [
+                    as_utf8(each or b"").replace(b"\r\n", b"\n") for each in (old, self._source(path))
+                ]
                 if versions[0] != versions[1]:
                     edits[path] = versions[0], versions[1]
         earlier = self._edges_with(self._read({path: before[path] for path in edits}))

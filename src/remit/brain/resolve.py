@@ -26,6 +26,7 @@ from remit.brain.view import View
 DEFINED, RECORD, MODULE, BASES, ITEMS, GIVES, OUTSIDE = range(7)
 _DEEPEST = 40
 _MOST_VALUES = 12
+_LONGEST_LINEAGE = 50  # or else a long chain of classes takes quadratic time
 _MOST_STEPS = 5000  # for one reference, whatever the code's shape
 
 
@@ -375,7 +376,7 @@ class Resolver:
                 [base] = self._instance(value)
                 found += self.lineage(base.path, base.what) if base.sort == RECORD else [base]
             # A base that several share comes after all of them.
-            return tuple(dict.fromkeys(reversed(found)))[::-1]
+            return tuple(dict.fromkeys(reversed(found)))[::-1][:_LONGEST_LINEAGE]
 
         return self._once((own, BASES), line_up) or (own,)
 

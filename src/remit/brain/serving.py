@@ -1,5 +1,6 @@
 """The process that parses for a job or a chat. It indexes in one thread, and answers in another."""
 
+import gc
 import os
 import threading
 from contextlib import suppress
@@ -110,4 +111,5 @@ def _reason(error: Exception) -> str:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # facts are many objects and no garbage
     serve(Server())

@@ -1,6 +1,7 @@
 """Answers, as a person or a model gets them."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -9,6 +10,10 @@ from remit.brain.languages.table import is_test
 from remit.brain.resolve import Value
 
 _DEEPEST = 20
+_ORDER = attrgetter(
+    *("guess", "is_test", "depth", "path", "line"),
+    *("kind", "qualified_name", "signature", "relation", "other", "end_line"),
+)
 
 
 class Symbol(Struct, frozen=True):
@@ -44,8 +49,10 @@ def lineage(edges: Edges, value: Value) -> list[str]:
 def qualified_name(edges: Edges, value: Value) -> str:
     if value.what == FILE:
         return value.path
-    definition = edges.resolver.definition(value)
-    return definition.name if definition.is_shared else ".".join(lineage(edges, value))
+    if value not in edges.qualified_names:
+        each = edges.resolver.definition(value)
+        edges.qualified_names[value] = each.name if each.is_shared else ".".join(lineage(edges, value))
+    return edges.qualified_names[value]
 
 
 def symbol(edges: Edges, value: Value, edge: Edge | None = None, depth: int = 0) -> Symbol:
@@ -64,7 +71,4 @@ def symbol(edges: Edges, value: Value, edge: Edge | None = None, depth: int = 0)
 
 def in_order(symbols: Iterable[Symbol]) -> list[Symbol]:
     """What is sure before guesses, and code before tests."""
-    return sorted(
-        set(symbols),
-        key=lambda each: (each.guess, each.is_test, each.depth, each.path, each.line, str(each)),
-    )
+    return sorted(set(symbols), key=_ORDER)

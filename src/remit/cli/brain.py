@@ -5,12 +5,14 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 import click
 import msgspec
 
 from remit.brain import checkout
+from remit.brain.facts import FUNCTIONS, HOLDERS, TYPES
 from remit.brain.graph import Graph
 from remit.brain.listing import count_ignored
 from remit.brain.symbols import Symbol
@@ -19,6 +21,11 @@ from remit.core.errors import Missing, UsageError
 from remit.core.terminal import inert
 from remit.effects.local_folder import workspace_root
 
+_CODE = FUNCTIONS | HOLDERS | TYPES | {"file"}  # kinds that are named by an identifier
+_KEY_LIKE = r"=|://|\d[A-Za-z]+\d+[A-Za-z]|[A-Z0-9]{16}|\d{9}|(?i:bearer|password) ?[ :]"
+# A digit beside a letter, a long number, a sign inside a word, a very long word, or a chain of words.
+_NO_PLAIN_WORD = r"[A-Za-z]\d|\d[A-Za-z]|\d{6}|\w[^\w\s.'()/-]+\w|[!@#$%^&*+~]|[a-z]{15}|(?:-\w+){2}"
+_SHORTEST_SECRET = 8
 uses_option = click.option("--uses", is_flag=True, help="Also count code that names it without calling it.")
 
 
@@ -68,7 +75,7 @@ def find(name: str, kind: str | None, repo: Path, as_json: bool) -> None:
             nothing = f"{f'No {kind}' if kind else 'Nothing'} called {name} is defined here."
         except Missing as error:
             found, nothing = [], str(error)
-    _show(found, as_json, nothing)
+    _show(found, as_json, nothing, graph.root)
 
 
 @brain.command()
@@ -83,7 +90,7 @@ def callers(name: str, uses: bool, repo: Path, as_json: bool) -> None:
             found, nothing = graph.callers(name, uses=uses), f"No caller of {name} was found."
         except Missing as error:
             found, nothing = [], str(error)
-    _show(found, as_json, nothing)
+    _show(found, as_json, nothing, graph.root)
 
 
 @brain.command()
@@ -98,7 +105,7 @@ def callees(name: str, uses: bool, repo: Path, as_json: bool) -> None:
             found, nothing = graph.callees(name, uses=uses), f"{name} calls nothing of the project's."
         except Missing as error:
             found, nothing = [], str(error)
-    _show(found, as_json, nothing)
+    _show(found, as_json, nothing, graph.root)
 
 
 @brain.command()
@@ -108,11 +115,11 @@ def callees(name: str, uses: bool, repo: Path, as_json: bool) -> None:
 def outline(path: str, repo: Path, as_json: bool) -> None:
     """The definitions in a file, or in a folder's files."""
     with _open(repo) as graph:
-        symbols = _redacted(graph.outline(_from_root(path, repo)))
+        symbols = graph.outline(_from_root(path, repo))
     if as_json or not symbols:
-        _show(symbols, as_json, f"{path} defines nothing.")
+        _show(symbols, as_json, f"{path} defines nothing.", graph.root)
         return
-    lines = []
+    lines, symbols = [], _redacted(symbols, graph.root)
     for before, each in zip([None, *symbols], symbols, strict=False):
         lines += [each.path] * (not before or before.path != each.path)
         lines.append(f"{each.line:>6}  {'  ' * each.depth}{each.kind} {each.name}{each.signature}")
@@ -132,6 +139,8 @@ def impact(
     paths: tuple[str, ...], base: str, depth: int | None, limit: int, repo: Path, as_json: bool
 ) -> None:
     """The code and tests that a change reaches. Default: the working diff."""
+    if paths and base != "HEAD":
+        raise UsageError("--base is for the working diff.", "Leave out --base or the paths.")
     changes: dict[str, list[tuple[int, int]] | None] = {}
     for text in paths:
         match = re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", text)
@@ -154,11 +163,11 @@ def impact(
                 checkout.committed_versions(graph, base), depth=depth or 0, limit=limit
             )
     if as_json or not found.changed:
-        _show(found.changed + found.reached, as_json, "No source file has changed.")
+        _show(found.changed + found.reached, as_json, "No source file has changed.", graph.root)
     else:
-        reached = _redacted(found.reached)
+        reached = _redacted(found.reached, graph.root)
         groups = {
-            "Changed": _redacted(found.changed),
+            "Changed": _redacted(found.changed, graph.root),
             "Code that it reaches": [each for each in reached if not each.is_test],
             "Tests that it reaches": [each for each in reached if each.is_test],
         }
@@ -182,7 +191,7 @@ def map_(tokens: int, focus: str, mermaid: bool, repo: Path, as_json: bool) -> N
         raise UsageError("--mermaid draws all modules.", "Leave out --focus or --mermaid.")
     with _open(repo) as graph:
         text = graph.mermaid(tokens) if mermaid else graph.map(tokens, focus)
-    [text] = _redact([text])
+    [text] = _redact([text], graph.root)
     if as_json:
         echo_json({"map": text})
     else:
@@ -213,45 +222,52 @@ def _from_root(path: str, repo: Path) -> str:
     return place.relative_to(root).as_posix()
 
 
-def _show(symbols: list[Symbol], as_json: bool, nothing: str) -> None:
+def _show(symbols: list[Symbol], as_json: bool, nothing: str, root: Path) -> None:
     if as_json:
-        echo_json(_redacted(symbols))
+        echo_json(_redacted(symbols, root))
     elif symbols:
-        _print(map(str, _redacted(symbols)))
+        _print(map(str, _redacted(symbols, root)))
     if not symbols:
-        click.echo(inert(nothing), err=True)
+        # It may suggest similar names.
+        click.echo(
+            inert(_redact([nothing], root)[0] if _may_hold_secret([], [nothing]) else nothing), err=True
+        )
 
 
 def _print(lines: Iterable[str]) -> None:
     click.echo(inert("\n".join(line.replace("\n", "\\n") for line in lines)))
 
 
-def _redacted(symbols: list[Symbol]) -> list[Symbol]:
+def _redacted(symbols: list[Symbol], root: Path) -> list[Symbol]:
     fields = ("name", "path", "qualified_name", "signature", "other")
-    texts = list({getattr(each, field) for each in symbols for field in fields})
-    hidden = {text: safe for text, safe in zip(texts, _redact(texts), strict=True) if safe != text}
-    return (
-        [
-            msgspec.structs.replace(
-                each, **{f: hidden.get(getattr(each, f), getattr(each, f)) for f in fields}
-            )
-            for each in symbols
-        ]
-        if hidden
-        else symbols
+    texts = list({text for each in map(attrgetter(*fields), symbols) for text in each})
+    strings = {
+        text for each in symbols if each.kind not in _CODE for text in (each.qualified_name, each.signature)
+    }
+    if not _may_hold_secret(texts, strings):
+        return symbols
+    safe = dict(zip(texts, _redact(texts, root), strict=True))
+    return [msgspec.structs.replace(each, **{f: safe[getattr(each, f)] for f in fields}) for each in symbols]
+
+
+def _may_hold_secret(names: Iterable[str], strings: Iterable[str]) -> bool:
+    """The redactor takes longer to load than a question to answer, so ordinary names and words go without.
+
+    `strings` were literals in the code, such as a test's title, and so are held to more.
+    """
+    words = "\n".join(strings)
+    text = "\n".join([*names, words])
+    if re.search(_KEY_LIKE, text) or (words and re.search(_NO_PLAIN_WORD, words)):
+        return True
+    if any(len(value) >= _SHORTEST_SECRET and value in text for value in os.environ.values()):
+        return True
+    return any(
+        len(re.findall("[a-z][A-Z]", run)) > 4 and 4 * sum(map(str.isupper, run)) > len(run)
+        for run in re.findall("[A-Za-z]{24,}", text)
     )
 
 
-def _redact(texts: Sequence[str]) -> Sequence[str]:
-    """A test's title or a route could hold a secret. Plain names don't, and the rules take long to load."""
-    if not re.search(
-        r"=|://|\d[A-Za-z]+\d+[A-Za-z]|[A-Z0-9]{16}|\d{9}|(?i:bearer|password) ?[ :]", "\n".join(texts)
-    ):
-        return texts
-    from remit.core.home import cache_dir
-    from remit.secrets.known import from_environment
-    from remit.secrets.redactor import Redactor
-    from remit.secrets.scanner import Scanner
+def _redact(texts: Sequence[str], root: Path) -> list[str]:
+    from remit.jobs.workspace_secrets import redactor_in
 
-    redactor = Redactor(Scanner(from_environment(os.environ), cache_dir()), os.urandom(32))
-    return [redactor.redact(text) for text in texts]
+    return list(map(redactor_in(root).redact, texts))

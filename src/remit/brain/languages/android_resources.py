@@ -21,9 +21,6 @@ class ResourceReader(XmlReader):
         if not self.language.is_opaque and self._type != "raw":
             super().read()
 
-    def syntax_errors(self) -> list[tuple[int, str]]:
-        return [] if self.language.is_opaque or "/raw" in self.path else super().syntax_errors()
-
     def opened(self, element: Element) -> None:
         tag, attributes = element.tag, element.attributes
         name = attributes.get("name", "")

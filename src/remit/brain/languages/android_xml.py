@@ -31,18 +31,10 @@ class XmlReader(Reader):
         self._parser = parser = expat.ParserCreate()
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self._characters
-        self._error: list[tuple[int, str]] = []
         try:
             parser.Parse(_without_entities(self.source), True)
-        except expat.ExpatError as error:
-            self._error = [(error.lineno, expat.ErrorString(error.code))]
-        except (_Refused, LookupError, ValueError):  # the last two for an encoding that expat lacks
+        except (expat.ExpatError, _Refused, LookupError, ValueError):  # or an encoding that expat lacks
             self.facts.has_errors = True
-        self.facts.has_errors |= bool(self._error)
-
-    def syntax_errors(self) -> list[tuple[int, str]]:
-        self.read()
-        return self._error
 
     def opened(self, element: Element) -> None:
         """`self.around` holds those above it."""

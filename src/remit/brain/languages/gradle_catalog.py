@@ -48,17 +48,6 @@ class CatalogReader(Reader):
     def _text(self) -> str:
         return self.source.decode("utf-8-sig", "replace")
 
-    def syntax_errors(self) -> list[tuple[int, str]]:
-        try:
-            tomllib.loads(self._text())
-        except tomllib.TOMLDecodeError as error:
-            what, _, place = str(error).partition(" (at ")
-            line = re.search(r"line (\d+)", place)
-            return [(int(line[1]) if line else self.source.count(b"\n") + 1, what)]
-        except (RecursionError, ValueError):
-            pass
-        return []
-
 
 def _at(value: Any, *keys: str) -> Any:
     for key in keys:

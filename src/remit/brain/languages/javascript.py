@@ -9,11 +9,12 @@ from remit.brain.languages.tree_reader import TreeReader, line_of, parts
 
 FUNCTIONS = frozenset({"arrow_function", "function_expression", "generator_function"})
 _WRAPPERS = frozenset({"parenthesized_expression", "as_expression", "satisfies_expression"})
+_NAMES = ("identifier", "member_expression")
+_MADE = ("call_expression", "new_expression", "object", "array", "string", "number")
 _TESTS = frozenset({"it", "test", "describe", "suite", "context"})
 _ITEM_CALLBACKS = frozenset(
     {"map", "forEach", "filter", "find", "findIndex", "some", "every", "flatMap", "sort"}
 )
-_EXPORTS = ("exports", "module.exports")
 _LONGEST_TITLE = 200
 
 
@@ -29,12 +30,15 @@ class JavaScriptReader(TreeReader):
         self._is_declared = False  # whether the function's result has a type
         self._declared: list[str] = []  # names, for the `export` around them
         self._is_test = is_test(path)
+        self._export_names = {"exports", "module.exports"}  # and `api`, after `const api = exports`
 
     def read(self) -> None:
         super().read()
         names = self.scopes[self.exports].names
         if "default" not in names and names and b"exports" in self.source:  # as Node imports CommonJS
             self.bind("default", f"%{self.exports}", 0, self.exports)
+            if "exports" not in self.scopes[0].names:
+                self.bind("exports", f"%{self.exports}", 0, 0)
 
     def types(self, node: Node | None) -> list[str]:
         """What a value of the annotated type stands for."""
@@ -83,7 +87,7 @@ class JavaScriptReader(TreeReader):
             for name in dict.fromkeys(self._declared):
                 self.bind("default" if "default" in words else name, name, 0, exports)
         elif value := node.child_by_field_name("value"):
-            holder = "" if value.type in ("identifier", "member_expression") else "constant"
+            holder = "" if value.type in _NAMES else "constant"
             self.bind("default", self._named(words["default"], value, node, None, holder), 0, exports)
         elif "=" in words:
             self._export_whole(self.visit(parts(node)[-1]))
@@ -350,10 +354,13 @@ class JavaScriptReader(TreeReader):
             if not (target := each.child_by_field_name("name")):
                 continue
             value, declared = each.child_by_field_name("value"), self.types(each.child_by_field_name("type"))
-            is_import = value is not None and self.source.startswith(b"require(", value.start_byte)
-            is_top = scope == self.namespace and not is_import
+            is_top = scope == self.namespace and not self._is_required(value)
             holder = ("constant" if keyword == "const" else "variable") if is_top else ""
-            if target.type == "identifier":
+            is_exports = value and value.type in _NAMES and self.text(value) in self._export_names
+            if target.type == "identifier" and is_exports and not scope:
+                self._export_names.add(self.text(target))
+                self.bind(self.text(target), f"%{self.exports}")
+            elif target.type == "identifier":
                 found = self._named(target, value, each, None, holder, declared)
                 for one in declared if declared and found[0] != "@" else [found]:
                     self.announce(self.text(target), one, each.end_byte, scope)
@@ -364,6 +371,12 @@ class JavaScriptReader(TreeReader):
                 )
 
     on_variable_declaration = on_lexical_declaration
+
+    def _is_required(self, value: Node | None) -> bool:
+        """`require('a').b` is an import, but `require('debug')('app')` makes something new."""
+        if value is None or not self.source.startswith(b"require(", value.start_byte):
+            return False
+        return value.type != "call_expression" or value.children[0].type == "identifier"
 
     def _pattern(self, node: Node | None, value: str, whole: Node | None, at: int, scope: int) -> None:
         """With `whole`, the names become definitions."""
@@ -412,8 +425,11 @@ class JavaScriptReader(TreeReader):
         host = self.chain(target.child_by_field_name("object")).removesuffix(".prototype")
         if f"{host}.{self.text(name)}" == "module.exports":
             self._export_whole(value := self._named(name, source, node))
-        elif host in _EXPORTS:
-            self.bind(self.text(name), value := self._named(name, source, node), 0, self.exports)
+        elif host in self._export_names:
+            holder = "constant" if source.type in _MADE and not self.scope else ""
+            self.bind(
+                self.text(name), value := self._named(name, source, node, None, holder), 0, self.exports
+            )
         elif host == "this" and (record := self._this()):
             value = self._field(name, source, node, record)
         else:

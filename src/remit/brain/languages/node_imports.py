@@ -11,6 +11,9 @@ from remit.brain.view import View
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _BUILT = re.compile(r"^(?:\./)?(?:(?:dist|build|lib|out|esm|cjs|es|types)/)*")
+_OTHER_PLATFORMS = frozenset(
+    {"browser", "worker", "workerd", "edge-light", "react-native", "react-server", "electron", "deno", "bun"}
+)
 Options = dict[str, tuple[str, Any]]  # each with the folder of the file that sets it
 
 
@@ -35,8 +38,12 @@ class NodeRules(Rules):
         return self._found[key]
 
     def _with_declarations(self, file: str) -> list[Module]:
-        files = dict.fromkeys((file, _COMPILED.sub(".d.ts", file)))
-        return [Module(each, (each,)) for each in files if each in self.view.paths]
+        files = [file, _COMPILED.sub(".d.ts", file)]
+        for manifest in self._nearest(dirname(file), "package.json"):
+            settings, folder = self.view.facts(manifest).settings, dirname(manifest)
+            if any(self._file(join(folder, main), False) == file for main in _strings(settings.get("main"))):
+                files += [normpath(join(folder, each)) for each in _strings(settings.get("types"))]
+        return [Module(each, (each,)) for each in dict.fromkeys(files) if each in self.view.paths]
 
     def _file(self, place: str, is_typed: bool) -> str | None:
         place = normpath(place)
@@ -54,7 +61,7 @@ class NodeRules(Rules):
             place = normpath(join(folder, specifier))
             is_folder = specifier.endswith(("/", "."))
             if (manifest := normpath(f"{place}/package.json")) in self.view.paths:
-                yield from self._in_package(manifest, ".")
+                yield from self._in_package(manifest, ".", by_name=False)
             yield f"{place}/index" if is_folder else place
             return
         yield from self._configured(folder, specifier)
@@ -103,9 +110,10 @@ class NodeRules(Rules):
                     options |= self._gathered(found, seen)
         return options | {key: (folder, value) for key, value in settings.items()}
 
-    def _in_package(self, manifest: str, subpath: str) -> Iterator[str]:
+    def _in_package(self, manifest: str, subpath: str, *, by_name: bool = True) -> Iterator[str]:
+        """`exports` doesn't apply to an import by path."""
         settings, folder = self.view.facts(manifest).settings, dirname(manifest)
-        exports = settings.get("exports")
+        exports = settings.get("exports") if by_name else None
         if not (isinstance(exports, dict) and any(key.startswith(".") for key in exports)):
             exports = {".": exports}
         targets = _mapped(exports, subpath)
@@ -138,8 +146,9 @@ def _mapped(table: Any, specifier: str) -> list[str]:
 
 
 def _strings(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [
-            each for item in (value.values() if isinstance(value, dict) else value) for each in _strings(item)
-        ]
+    """In their order, but with the builds for other platforms than Node last: they are often stubs."""
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value, key=_OTHER_PLATFORMS.__contains__)]
+    if isinstance(value, list):
+        return [each for item in value for each in _strings(item)]
     return [value] if isinstance(value, str) else []

@@ -33,15 +33,6 @@ class NodeSettingsReader(Reader):
             name = settings.get("name")
             self.facts.package = f"npm:{name}" if isinstance(name, str) else ""
 
-    def syntax_errors(self) -> list[tuple[int, str]]:
-        try:
-            self._parsed()
-        except json.JSONDecodeError as error:
-            return [(error.lineno, error.msg)]
-        except RecursionError:
-            pass
-        return []
-
     def _parsed(self) -> Any:
         text = self.source.decode("utf-8-sig", "replace")
         for pattern in (_COMMENT, _COMMA):

@@ -77,6 +77,12 @@ def language_of(path: str) -> Language | None:
     return None
 
 
+def as_utf8(source: bytes) -> bytes:
+    """Readers take UTF-8, but some Windows tools save UTF-16."""
+    return source.decode("utf-16", "replace").encode() if source[:2] in (b"\xff\xfe", b"\xfe\xff") else source
+
+
+@cache
 def is_test(path: str) -> bool:
     return re.search(_TEST, path) is not None
 

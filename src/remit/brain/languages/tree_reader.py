@@ -6,12 +6,13 @@ and takes longer to compile than a changed file takes to read.
 
 from collections.abc import Callable
 from functools import cache
+from time import thread_time
 from typing import Any
 
 import tree_sitter
 from tree_sitter import Node
 
-from remit.brain.facts import FOREIGN, UNKNOWN, Definition
+from remit.brain.facts import FOREIGN, UNKNOWN, Definition, TooSlow
 from remit.brain.languages.reader import Reader
 from remit.brain.languages.table import Language, load
 
@@ -19,6 +20,9 @@ Handler = Callable[[Any, Node], str | None]
 _ERROR_KIND = 0xFFFF
 _LONGEST_VALUE = 400
 _MOST_ERRORS = 20
+# Of processor time, for all parses of one file. Sound code takes a small part of it.
+_SECONDS, _SECONDS_PER_BYTE = 0.5, 2e-6
+_CHUNK = 4096
 
 
 class TreeReader(Reader):
@@ -34,6 +38,7 @@ class TreeReader(Reader):
         super().__init__(language, path, source)
         reader: type = type(self)
         self._grammar, self._handlers = _prepared(reader, language.grammar)
+        self._deadline = thread_time() + _SECONDS + _SECONDS_PER_BYTE * len(source)
 
     def read(self) -> None:
         root = self.parse(self.source)
@@ -42,12 +47,9 @@ class TreeReader(Reader):
             top = self.scope
             try:
                 self.visit(child)
-            except RecursionError:  # hundreds of levels deep; the next statement may be readable
+            except (RecursionError, IndexError, ValueError):
+                # Hundreds of levels deep, or a node lacks a part. The next statement may be readable.
                 self.scope, self.facts.has_errors = top, True
-            except (IndexError, ValueError):  # around a syntax error, a node may lack any of its parts
-                if not child.has_error:
-                    raise
-                self.scope = top
 
     def syntax_errors(self) -> list[tuple[int, str]]:
         found: dict[int, str] = {}
@@ -64,7 +66,15 @@ class TreeReader(Reader):
 
     def parse(self, source: bytes) -> Node:
         """A reader may work around its grammar here, if every byte keeps its offset."""
-        return tree_sitter.Parser(self._grammar).parse(source).root_node
+
+        def chunk(offset: int, _: object) -> bytes:
+            # Recovery from errors can take minutes. The end of the input stops any grammar.
+            return source[offset : offset + _CHUNK] if thread_time() < self._deadline else b""
+
+        tree = tree_sitter.Parser(self._grammar).parse(chunk)
+        if thread_time() >= self._deadline:
+            raise TooSlow
+        return tree.root_node
 
     def visit(self, node: Node | None) -> str:
         """Read a node, and say what it stands for."""
