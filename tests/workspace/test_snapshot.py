@@ -3,6 +3,7 @@
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.support.model_server import call, say
 from tests.workspace.probes import lines, shell
 
 LOOK = """
