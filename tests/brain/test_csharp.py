@@ -79,6 +79,30 @@ def test_an_overload_is_resolved_only_if_the_arguments_decide(tmp_path):
     assert reached == [["Log.Text"], ["Log.Count"], ["Log.One", "Log.Either?"], ["Log.Many", "Log.Either?"]]
 
 
+def test_the_projects_types_decide_among_overloads(tmp_path):
+    source = """
+        class Shop {
+            void Add(IPayer payer) {}
+            void Add(Tax tax) {}
+            void Add(Price price) {}
+            void Derived() => Add(new Card());
+            void Field() => Add(tax);
+            void Converted() => Add(new Coin());
+            void Unknown() => Add(Library.Read());
+            Tax tax;
+        }
+        interface IPayer {}
+        class Card : IPayer {}
+        class Tax {}
+        class Price {}
+        class Coin : IPayer { public static implicit operator Tax(Coin coin) => null; }
+    """
+    with graph_of(tmp_path, {"Shop.cs": source}) as graph:
+        reached = [set(names(graph.impact({"Shop.cs": [(n, n)]}).reached)) for n in range(2, 5)]
+    open_calls = {"Shop.Converted?", "Shop.Unknown?"}
+    assert reached == [{"Shop.Derived", *open_calls}, {"Shop.Field", *open_calls}, open_calls]
+
+
 def test_a_change_reaches_tests_through_an_interface(tmp_path):
     tests = {
         "Shop.Tests/Paying.cs": "class Paying { void Pays(Shop.Orders.IPayer payer) => payer.Pay(); }",

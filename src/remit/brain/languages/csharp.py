@@ -1,11 +1,13 @@
-"""C#'s declarations. `csharp_imports.py` says what the shapes of its names mean."""
+"""C#'s declarations. `csharp_overloads.py` says what the shapes of its names mean."""
 
 from tree_sitter import Node
 
 from remit.brain.facts import SUPER, UNKNOWN
 from remit.brain.languages.csharp_expressions import CSharpExpressions
-from remit.brain.languages.csharp_imports import ARRAY, CONSTRUCTOR, GLOBAL, OPTIONAL, REST
+from remit.brain.languages.csharp_imports import GLOBAL
+from remit.brain.languages.csharp_overloads import ARRAY, OPTIONAL, REST, tag
 from remit.brain.languages.namespaces import NAMESPACES
+from remit.brain.languages.overloads import CONSTRUCTOR
 from remit.brain.languages.table import Language
 from remit.brain.languages.tree_reader import parts
 
@@ -166,7 +168,7 @@ class CSharpReader(CSharpExpressions):
         is_extension = bool(parameters) and any(
             self.text(each) == "this" for each in parts(listed)[0].children
         )
-        definition.accepts = "MX"[is_extension] + ",".join(tag for _, _, tag in parameters)
+        definition.accepts = "MX"[is_extension] + ",".join(each for _, _, each in parameters)
         definition.signature = f"({', '.join(self.text(each) for each, _, _ in parameters)})"
         if is_extension:
             host = parameters[0][1]
@@ -201,7 +203,7 @@ class CSharpReader(CSharpExpressions):
         for each in parts(node):
             if each.type == "parameter" and (name := each.child_by_field_name("name")):
                 value = self.type_of(each.child_by_field_name("type"))
-                found.append((name, value, self.tag(value) + OPTIONAL * (each.end_byte > name.end_byte)))
+                found.append((name, value, tag(value) + OPTIONAL * (each.end_byte > name.end_byte)))
         if name := node.child_by_field_name("name"):  # after `params`
             found.append((name, self.type_of(node.child_by_field_name("type")), ARRAY + REST))
         return found

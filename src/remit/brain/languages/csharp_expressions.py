@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from remit.brain.facts import FOREIGN, UNKNOWN
-from remit.brain.languages.csharp_imports import ANY, ARRAY, LAMBDA
+from remit.brain.languages.csharp_overloads import ANY, LAMBDA, tag
 from remit.brain.languages.inlining_reader import InliningReader
 from remit.brain.languages.reader import step
 from remit.brain.languages.steps import item, items, parameter_of, reach
@@ -21,7 +21,6 @@ _VISITS = frozenset(
     {"Where", "Select", "SelectMany", "Any", "All", "First", "FirstOrDefault", "Single", "SingleOrDefault"}
     | {"OrderBy", "OrderByDescending", "GroupBy", "Count", "Sum", "ForEach", "ToDictionary", "Find"}
 )
-_INSTANCE = re.compile(r"(?:[^()]*\.)?(\w+)~T\d+\.\*").fullmatch
 _LAMBDAS = ("lambda_expression", "anonymous_method_expression")
 
 
@@ -76,14 +75,6 @@ class CSharpExpressions(InliningReader):
         name, values = self._name_and_types(left.child_by_field_name("name") or left)
         around = self._qualifier(left)
         return f"{(not around and self.locals.get(f'<{name}')) or f'{around}{name}~T{len(values)}'}."
-
-    def tag(self, value: str) -> str:
-        """A value's type, as far as it tells overloads apart."""
-        if value.endswith(".+"):
-            return ARRAY
-        if value[0] == "%" and value[1:].isdigit():
-            return LAMBDA
-        return found[1] if (found := _INSTANCE(value)) else ANY
 
     # Statements
 
@@ -209,10 +200,14 @@ class CSharpExpressions(InliningReader):
 
     def invoke(self, callee: str, name: Node, arguments: Node | None, collection: str = "") -> str:
         """`callee` lacks the types of its arguments. Each lambda takes the items of `collection`, if any."""
-        given = [each.children[-1] for each in parts(arguments)]
-        tags = [LAMBDA if each.type in _LAMBDAS else self.tag(self.visit(each)) for each in given]
-        if any(each.child_by_field_name("name") for each in parts(arguments)):
-            tags = [ANY] * len(tags)
+        listed = parts(arguments)
+        given = [each.children[-1] for each in listed]
+        values = [LAMBDA if each.type in _LAMBDAS else self.visit(each) for each in given]
+        if any(each.child_by_field_name("name") for each in listed):
+            values = [ANY] * len(values)
+        tags = [each if each in (ANY, LAMBDA) else tag(each) for each in values]
+        if values != tags:  # some type may be found later
+            self.facts.arguments[name.end_byte - 1] = self.scope, (callee.rpartition(".")[0], *values)
         callee += ",".join(tags)
         for position, each in enumerate(given):
             if each.type in _LAMBDAS:

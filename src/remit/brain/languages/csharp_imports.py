@@ -1,4 +1,4 @@
-"""C#'s namespaces, projects, partial types and overloads."""
+"""C#'s namespaces, projects and partial types."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,24 +7,18 @@ from posixpath import dirname
 from typing import TYPE_CHECKING
 
 from remit.brain.entries import Role
-from remit.brain.facts import TYPES, Definition
+from remit.brain.facts import Definition
+from remit.brain.languages.csharp_overloads import by_resolved_types, by_tags
 from remit.brain.languages.namespaces import NAMESPACES, NamespaceRules, nesting
+from remit.brain.languages.overloads import CONSTRUCTOR
 from remit.brain.languages.reader import Reader
-from remit.brain.resolve import RECORD
+from remit.brain.resolve import RECORD, Values
 from remit.brain.rules import Module, Place, upwards
 
 if TYPE_CHECKING:
     from remit.brain.resolve import Resolver
 
 GLOBAL = "<global>"  # taken from each import that holds for its whole project
-CONSTRUCTOR = "constructor"
-# A type's shape is `T` and its number of type parameters. A call's is `M` (on a receiver) or `S`, and its
-# arguments' types. A method accepts `M`, or `X` if it is an extension, and its parameters' types.
-ANY, LAMBDA, ARRAY, OPTIONAL, REST = "?", "=>", "[]", "=", "*"
-NUMBERS = frozenset({"int", "long", "short", "byte", "uint", "ulong", "ushort", "double", "float", "decimal"})
-_MOST_COMPARED = 40
-_PRIMITIVES = NUMBERS | {"string", "bool", "char"}
-_TAKE_PRIMITIVES = re.compile(r"I[A-Z]|ReadOnly|Nullable|object").match
 
 
 class CSharpProjectReader(Reader):
@@ -84,17 +78,10 @@ class CSharpRules(NamespaceRules):
         return self._project(path), *namespaces, *names
 
     def overloads(self, definitions: list[Definition], shape: str) -> list[Definition]:
-        if shape.startswith("T"):
-            return [each for each in definitions if each.accepts == shape][:1]
-        if not shape:
-            return definitions
-        arguments = shape[1:].split(",") if shape[1:] else []
-        methods = [each for each in definitions if each.accepts[:1] in ("M", "X")]
-        return (
-            _best(methods, arguments, shape[0] == "M")
-            or _best(methods, arguments, False)
-            or [each for each in definitions if not each.accepts and each.kind not in TYPES]
-        )
+        return by_tags(definitions, shape)
+
+    def choose(self, resolver: "Resolver", path: str, at: int, values: Values) -> Values:
+        return by_resolved_types(resolver, path, at, values)
 
     def extends_outside(self, resolver: "Resolver", name: str) -> bool:
         return any(
@@ -137,46 +124,3 @@ class CSharpRules(NamespaceRules):
         """With those that only hold others."""
         names = {name[3:] for name, _ in self.view.names(Role.DECLARES) if name.startswith("cs:")}
         return {name.rsplit(".", cut)[0] for name in names for cut in range(name.count(".") + 1)}
-
-
-def _best(methods: list[Definition], arguments: list[str], has_receiver: bool) -> list[Definition]:
-    """Those that fit, less each that another beats whatever the arguments of unknown type are."""
-    fits = []
-    for method in methods:
-        parameters = method.accepts[1:].split(",") if method.accepts[1:] else []
-        parameters = parameters[has_receiver and method.accepts[0] == "X" :]
-        if _can_take(parameters, arguments):
-            fits.append((method, parameters))
-    if len(fits) > _MOST_COMPARED:
-        return [method for method, _ in fits]
-    return [method for method, own in fits if not any(_beats(other, own, arguments) for _, other in fits)]
-
-
-def _can_take(parameters: list[str], arguments: list[str]) -> bool:
-    is_open = bool(parameters) and parameters[-1].endswith(REST)
-    needed = sum(not each.endswith((OPTIONAL, REST)) for each in parameters)
-    if len(arguments) < needed or (len(arguments) > len(parameters) and not is_open):
-        return False
-    for parameter, argument in zip(parameters, arguments, strict=False):
-        wanted = parameter.rstrip(OPTIONAL)
-        if ANY in (argument, wanted) or argument == wanted or parameter.endswith(REST):
-            continue
-        if wanted in _PRIMITIVES and not (wanted in NUMBERS and argument in NUMBERS | {"char"}):
-            return False
-        if argument in _PRIMITIVES and wanted not in NUMBERS and not _TAKE_PRIMITIVES(wanted):
-            return False
-    return True
-
-
-def _beats(ours: list[str], theirs: list[str], arguments: list[str]) -> bool:
-    """By a type that is just the argument's, or by needing no default and no `params` array."""
-    if len(ours) < len(arguments) or any(each.endswith(REST) for each in ours):
-        return False
-    is_better = len(ours) == len(arguments) != len(theirs)
-    for position, argument in enumerate(arguments):
-        our, their = (each[min(position, len(each) - 1)].rstrip(OPTIONAL) for each in (ours, theirs))
-        is_spread = their.endswith(REST) and (len(arguments) != len(theirs) or argument not in (ANY, ARRAY))
-        if our != their and not (our == argument not in (ANY, ARRAY, LAMBDA) or (our == ANY and is_spread)):
-            return False
-        is_better |= our != their
-    return is_better

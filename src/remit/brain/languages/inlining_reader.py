@@ -6,7 +6,7 @@ is settled as the file is read.
 
 from tree_sitter import Node
 
-from remit.brain.facts import CALLS, INHERITS, UNKNOWN
+from remit.brain.facts import CALLS, FOREIGN, INHERITS, UNKNOWN
 from remit.brain.languages.block_reader import BlockReader, Mark
 from remit.brain.languages.reader import step
 from remit.brain.languages.tree_reader import line_of
@@ -27,7 +27,8 @@ class InliningReader(BlockReader):
     def declare(self, name: Node, kind: str, whole: Node, holds: str = UNKNOWN) -> int:
         """Define a name in the current scope."""
         number = self.define(name, kind, whole)
-        self.hold(number, holds)
+        if holds != UNKNOWN:
+            self.hold(number, holds)
         self.bind(self.definitions[number].name, f"@{number}")
         return number
 
@@ -54,8 +55,10 @@ class InliningReader(BlockReader):
 
     def call(self, callee: str, name: Node) -> str:
         """Record a call at the end of `name`, and say what it gives."""
+        if callee in (UNKNOWN, FOREIGN):
+            return callee
         self.refer(callee, CALLS, name.end_point[0] + 1, max(name.end_byte - 1, name.start_byte))
-        return step(callee, "()")
+        return f"{callee}.()"
 
     def instance(self, node: Node) -> str:
         """For `this` or `self`."""

@@ -82,14 +82,14 @@ def _overloads(resolver: Resolver, methods: list[Value]) -> list[Value]:
 
 
 def _overrides(resolver: Resolver, method: Value, other: Value) -> bool:
-    ours, theirs = _parameters(resolver, method), _parameters(resolver, other)
+    ours, theirs = parameter_types(resolver, method), parameter_types(resolver, other)
     return len(ours) == len(theirs) and all(
         not (a and b) or fit(resolver, a, b) == EXACT or a[0].sort == b[0].sort == ITEMS
         for a, b in zip(ours, theirs, strict=True)
     )
 
 
-def _parameters(resolver: Resolver, method: Value) -> list[Values]:
+def parameter_types(resolver: Resolver, method: Value) -> list[Values]:
     """Nothing stands for a type variable or a function type."""
     body = resolver.definition(method).body
     takes = resolver.view.facts(method.path).scopes[body].takes if body >= 0 else ()
@@ -99,7 +99,7 @@ def _parameters(resolver: Resolver, method: Value) -> list[Values]:
 def _score(
     resolver: Resolver, method: Value, arguments: Sequence[str], given: list[Values]
 ) -> tuple[bool, bool, int, bool]:
-    definition, takes = resolver.definition(method), _parameters(resolver, method)
+    definition, takes = resolver.definition(method), parameter_types(resolver, method)
     names = definition.signature[1:-1].split(", ")
     fits = []
     for place, (argument, values) in enumerate(zip(arguments, given, strict=True) if takes else ()):
