@@ -13,7 +13,7 @@ from remit.brain.entries import Entry, Role, names_in
 from remit.brain.facts import Facts, Import
 from remit.effects.locks import FileLock
 
-FORMAT = 5  # raise it when the same bytes would give other facts
+FORMAT = 6  # raise it when the same bytes would give other facts
 _SCHEMA = """
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, left_out TEXT, digest TEXT,
                     has_errors INTEGER, definitions INTEGER);
