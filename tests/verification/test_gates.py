@@ -150,13 +150,13 @@ def test_a_formatter_that_is_absent_or_breaks_off_fails_no_job(world, formatter,
 
 
 def test_declared_gates_run_unasked_and_one_that_cannot_is_named(world):
-    steps = "".join(f"      - run: {each}\n" for each in ("pytest", "ruff check .", "pylint calc.py"))
+    steps = "".join(f"      - run: {each}\n" for each in ("pytest", "ruff check .", "pyrefly check calc.py"))
     world.commit(CALC | {".github/workflows/ci.yml": f"on: push\njobs:\n  ci:\n    steps:\n{steps}"})
     job = world.job([FIX_HALF, DONE])
 
     assert any(command.startswith("ruff check") for _, command in runs(world))
     assert job["warnings"] == ["gates_not_run"]
-    assert "pylint" in section(job, "Look closely")
+    assert "pyrefly" in section(job, "Look closely")
 
 
 @pytest.mark.parametrize(("old_test", "lint_runs"), [("", 0), ("test('old', () => { throw 1 })", 2)])

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 DATABASE = "db.db"
+_REPOSITORY = re.compile(r"""\brepo["']?:\s++["']?([^"',}#\n]+)""")
 _HAS_LOGIN = re.compile(r"https?://[^/]*@|://[^/]*:[^/]*@")
 
 
@@ -20,7 +21,7 @@ def clones(env: Mapping[str, str], checkout: Path) -> dict[tuple[str, str], Path
     if not config.is_file():
         return {}
     try:
-        words = set(re.findall(r"""[^\s"',{}]+""", config.read_text(errors="replace")))
+        text = config.read_text(errors="replace")
         with closing(sqlite3.connect(f"{(cache / DATABASE).as_uri()}?immutable=1", uri=True)) as database:
             rows = database.execute("SELECT repo, ref, path FROM repos").fetchall()
     except (OSError, sqlite3.Error):
@@ -29,7 +30,7 @@ def clones(env: Mapping[str, str], checkout: Path) -> dict[tuple[str, str], Path
     if any(_HAS_LOGIN.search(name) for name, _, _ in rows):
         return {}
     # A clone with dependencies of its own has them after its name.
-    named = tuple(f"{word}:" for word in words if "/" in word or word == "local")
+    named = tuple(f"{each.strip()}:" for each in _REPOSITORY.findall(text))
     return {
         (name, revision): clone
         for name, revision, path in rows
