@@ -10,7 +10,7 @@ from remit.chat.sight import Sight
 from remit.core.home import state_dir
 from remit.core.patch import Content, FileChange, Patch
 from remit.effects import files
-from remit.effects.locks import FileLock
+from remit.effects.locks import FileLock, try_to_lock
 
 
 class Pending(Struct, frozen=True):
@@ -37,12 +37,7 @@ class ChatFolder:
         self._sight = self.path / "sight.msgpack"
 
     def try_lock(self) -> FileLock | None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / "lock")
-        if lock.acquire(wait=False):
-            return lock
-        lock.close()
-        return None
+        return try_to_lock(self.path)
 
     def pending(self) -> Pending | None:
         if not (file := self._pending if self._pending.exists() else self._real).exists():

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from pathlib import Path
 
@@ -69,13 +69,8 @@ def find(name: str, kind: str | None, repo: Path, as_json: bool) -> None:
     """Where NAME is defined. NAME may be Class.method, path:name, or a part of a name."""
     if not (name or kind):
         raise UsageError("Nothing to find.", "Give a NAME, or --kind.")
-    with _open(repo) as graph:
-        try:
-            found = graph.of_kind(kind, name) if kind else graph.find(name)
-            nothing = f"{f'No {kind}' if kind else 'Nothing'} called {name} is defined here."
-        except Missing as error:
-            found, nothing = [], str(error)
-    _show(found, as_json, nothing, graph.root)
+    nothing = f"{f'No {kind}' if kind else 'Nothing'} called {name} is defined here."
+    _answer(repo, lambda graph: graph.of_kind(kind, name) if kind else graph.find(name), nothing, as_json)
 
 
 @brain.command()
@@ -85,12 +80,7 @@ def find(name: str, kind: str | None, repo: Path, as_json: bool) -> None:
 @json_option
 def callers(name: str, uses: bool, repo: Path, as_json: bool) -> None:
     """What calls or extends NAME."""
-    with _open(repo) as graph:
-        try:
-            found, nothing = graph.callers(name, uses=uses), f"No caller of {name} was found."
-        except Missing as error:
-            found, nothing = [], str(error)
-    _show(found, as_json, nothing, graph.root)
+    _answer(repo, lambda graph: graph.callers(name, uses=uses), f"No caller of {name} was found.", as_json)
 
 
 @brain.command()
@@ -100,12 +90,8 @@ def callers(name: str, uses: bool, repo: Path, as_json: bool) -> None:
 @json_option
 def callees(name: str, uses: bool, repo: Path, as_json: bool) -> None:
     """What NAME calls or extends, of the project's own code."""
-    with _open(repo) as graph:
-        try:
-            found, nothing = graph.callees(name, uses=uses), f"{name} calls nothing of the project's."
-        except Missing as error:
-            found, nothing = [], str(error)
-    _show(found, as_json, nothing, graph.root)
+    nothing = f"{name} calls nothing of the project's."
+    _answer(repo, lambda graph: graph.callees(name, uses=uses), nothing, as_json)
 
 
 @brain.command()
@@ -220,6 +206,15 @@ def _from_root(path: str, repo: Path) -> str:
     if not place.is_relative_to(root):
         raise UsageError(f"{path} is outside {root}.", "Name a path inside it, or pass --repo.")
     return place.relative_to(root).as_posix()
+
+
+def _answer(repo: Path, ask: Callable[[Graph], list[Symbol]], nothing: str, as_json: bool) -> None:
+    with _open(repo) as graph:
+        try:
+            found = ask(graph)
+        except Missing as error:
+            found, nothing = [], str(error)
+    _show(found, as_json, nothing, graph.root)
 
 
 def _show(symbols: list[Symbol], as_json: bool, nothing: str, root: Path) -> None:

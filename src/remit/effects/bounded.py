@@ -1,5 +1,6 @@
 """Run native code on untrusted input in a child process, so that it can't crash remit or fill its memory."""
 
+import faulthandler
 import os
 import resource
 import signal
@@ -15,6 +16,7 @@ def in_child(work: Callable[[], bytes], *, extra_memory: int, seconds: int) -> b
         try:
             os.close(reader)
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            faulthandler.disable()
             _lower(resource.RLIMIT_CORE, 0)
             with suppress(OSError):
                 pages = int(Path("/proc/self/statm").read_text().split()[5])

@@ -27,6 +27,15 @@ class FileLock:
         os.close(self.fd)
 
 
+def try_to_lock(folder: Path) -> FileLock | None:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / "lock")
+    if lock.acquire(wait=False):
+        return lock
+    lock.close()
+    return None
+
+
 def held() -> tuple[int, ...]:
     """For git to inherit: if remit is killed, what they guard stays locked until git has stopped writing."""
     return tuple(_guarding)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from remit.core.home import state_dir
-from remit.effects.locks import FileLock
+from remit.effects.locks import FileLock, try_to_lock
 
 _RESERVE_BYTES = 512 << 10
 
@@ -32,12 +32,7 @@ class JobFolder:
                 os.posix_fallocate(file.fileno(), 0, _RESERVE_BYTES)
 
     def try_lock(self) -> FileLock | None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / "lock")
-        if lock.acquire(wait=False):
-            return lock
-        lock.close()
-        return None
+        return try_to_lock(self.path)
 
     def is_in_use(self) -> bool:
         if lock := self.try_lock():
