@@ -153,7 +153,7 @@ def _selected(tree: Tree, use: Use, options: list[str], places: list[str], paths
         return set()
     chosen = [by_name[name] for name in names]
     of_hooks = [hook.selected(chosen) for hook in hooks(tree.at("")) if hook.tool == use.name]
-    return set[str]().union(*of_hooks or [chosen])
+    return set[str]().union(*of_hooks) if of_hooks else set(chosen)
 
 
 def _pattern(places: list[str]) -> str:
