@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import pytest
 from remit.effects import files
 from remit.secrets.scanner import Scanner
 from tests.support.world import World
+
+# A shell starts a background command with Ctrl-C ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -187,7 +187,8 @@ class World:
             assert trusted.returncode == 0, trusted.stderr
             process = self.remit("submit", task, "--wait", "--json", *arguments, **options)
         assert not server.rejections
-        assert "Unexpected" not in process.stderr, process.stderr
+        traces = map(Path.read_text, self.remit_home.glob("jobs/*/traceback.txt"))
+        assert "Unexpected" not in process.stderr + process.stdout, (process.stderr, *traces)
         return Finished(process, server)
 
     def submit(self, server, *arguments, task="do the task", provider="anthropic", env=None):

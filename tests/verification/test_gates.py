@@ -98,7 +98,7 @@ def test_a_gate_that_asks_git_finds_the_change_committed(either_layout):
         [FIX_HALF, call("write", path="new.txt", content="x"), DONE], *UNITTEST, "--verify", gate, *ONCE
     )
 
-    assert job["verification"] == "passed"
+    assert job["verification"] == "passed", job.report
 
 
 def test_the_formatted_files_are_what_is_verified_and_handed_off(either_layout):
@@ -107,7 +107,7 @@ def test_the_formatted_files_are_what_is_verified_and_handed_off(either_layout):
     new = call("write", path="-new file.py", content="y = 'a'\n")
     job = world.job([SLOPPY_FIX, new, DONE], *UNITTEST, "--verify", "grep -q 'n / 2' calc.py", *ONCE)
 
-    assert job["verification"] == "passed"
+    assert job["verification"] == "passed", job.report
     assert world.changed(job) == {"calc.py": "M", "-new file.py": "A"}
     assert world.on_branch(job, "-new file.py") == b'y = "a"\n'
     assert "Formatted: -new file.py, calc.py." in job.report

@@ -104,16 +104,17 @@ class Git:
 
     def _start(self, arguments: tuple[str, ...], stderr: int) -> "subprocess.Popen[bytes]":
         try:
-            return subprocess.Popen(
-                ["git", *_INERT, *arguments],
-                cwd=self._cwd,
-                env=self._env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                start_new_session=True,
-                pass_fds=locks.held(),
-            )
+            with locks.held() as descriptors:
+                return subprocess.Popen(
+                    ["git", *_INERT, *arguments],
+                    cwd=self._cwd,
+                    env=self._env,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=stderr,
+                    start_new_session=True,
+                    pass_fds=descriptors,
+                )
         except FileNotFoundError as error:
             if error.filename == "git":
                 raise RemitError("git is not installed.", "Install git 2.32 or newer.") from None

@@ -2,9 +2,16 @@
 
 import fcntl
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _guarding: set[int] = set()
+_closing = threading.RLock()
+os.register_at_fork(
+    before=_closing.acquire, after_in_parent=_closing.release, after_in_child=_closing.release
+)
 
 
 class FileLock:
@@ -23,8 +30,9 @@ class FileLock:
         return True
 
     def close(self) -> None:
-        _guarding.discard(self.fd)
-        os.close(self.fd)
+        with _closing:
+            _guarding.discard(self.fd)
+            os.close(self.fd)
 
 
 def try_to_lock(folder: Path) -> FileLock | None:
@@ -36,6 +44,11 @@ def try_to_lock(folder: Path) -> FileLock | None:
     return None
 
 
-def held() -> tuple[int, ...]:
-    """For git to inherit: if remit is killed, what they guard stays locked until git has stopped writing."""
-    return tuple(_guarding)
+@contextmanager
+def held() -> Iterator[tuple[int, ...]]:
+    """For git to inherit: if remit is killed, what they guard stays locked until git has stopped writing.
+
+    No other thread closes one meanwhile.
+    """
+    with _closing:
+        yield tuple(_guarding)

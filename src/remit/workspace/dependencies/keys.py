@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from remit.ledger.log import digest
-from remit.policy import hosts
 from remit.workspace.dependencies.ecosystems import is_named
 from remit.workspace.dependencies.recipes import Recipe
 from remit.workspace.layouts import Sources
@@ -54,6 +53,8 @@ def program(name: str, sources: Sources) -> str | None:
 
 
 def likely_hosts(recipe: Recipe, base: Commit, manifests: Sequence[str]) -> tuple[str, ...]:
+    from remit.policy import hosts  # most jobs install nothing
+
     nearby = [
         path for path in files_of(recipe, base, manifests) if (os.path.dirname(path) or ".") == recipe.folder
     ]
