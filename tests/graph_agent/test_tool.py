@@ -245,6 +245,18 @@ def test_a_report_does_not_wait_long_for_an_index(world):
     assert "- Not looked up. The code graph is still being built (another job is at it)." in job.report
 
 
+def test_a_report_does_not_wait_for_a_first_index_that_is_far_from_done(world):
+    world.write({f"many/m{number}.py": "" for number in range(5001)})
+    world.git("add", "many")
+    world.commit(SHOP)
+    world.job([graph("find", "tax"), DONE], "--read-only")
+    database(world).with_name("complete").unlink()
+
+    job = world.job([edit("shop/rates.py", "* RATE", "* RATE * 1"), DONE])
+
+    assert "- Not looked up. The code graph is still being built." in job.report
+
+
 def test_the_model_is_told_of_services_and_variables(world):
     service = {"command": "python3 -m http.server 8123", "port": 8123}
     config = {"services": {"web": service}, "env": {"SHOP_MODE": "quiet"}}

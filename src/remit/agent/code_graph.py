@@ -20,6 +20,7 @@ _QUICK_FILES = 300  # so few are indexed in a moment, when the first question co
 _HEAD_START_SECONDS = 1  # for the first request
 _TOOL_PATIENCE, _REPORT_PATIENCE = 20, 5  # seconds to wait for the index
 _ANSWER_SECONDS, _BRIEF_SECONDS = 60, 20
+_FILES_WORTH_A_WAIT = 5000  # a first index of more would outlast the report's patience
 _MOST_LOSSES = 3
 
 
@@ -87,6 +88,8 @@ class CodeGraph:
 
     def callers(self, changes: Contents, before: Contents) -> list[Caller]:
         """What directly uses the definitions that differ from `before`."""
+        if not (self._folder / "complete").exists() and len(self._paths()) > _FILES_WORTH_A_WAIT:
+            raise ToolError("The code graph is still being built.")
         self._index()
         seconds = _REPORT_PATIENCE + _BRIEF_SECONDS
         rows = self._call("graph", seconds, "callers", changes, before, _REPORT_PATIENCE)
@@ -101,11 +104,14 @@ class CodeGraph:
     def _index(self) -> None:
         with self._turn:
             if not self._is_indexing:
-                paths = [path for path in self.snapshot.base.files if path.endswith(ENDINGS)]
+                paths = self._paths()
                 excluded = frozenset(filter(self._excludes, paths) if self._excludes else ())
                 places = str(self._folder), str(self.snapshot.tree)
                 self._call("graph", _BRIEF_SECONDS, "index", *places, paths, excluded)
                 self._is_indexing = True
+
+    def _paths(self) -> list[str]:
+        return [path for path in self.snapshot.base.files if path.endswith(ENDINGS)]
 
     def _started(self) -> Helper:
         self._helper = self._helper or Helper("remit.brain.serving")
