@@ -81,6 +81,7 @@ def test_the_credential_reaches_the_app_and_nothing_else(world, app):
 
     assert [each.headers["x-who"] for each in app.seen] == [token] * 2
     assert "REDACTED" in ran.results[0] and token not in ran.sent + ran.out + ran.err
+    world.stop_workers()  # the job may still be removing its trees
     assert token.encode() not in stored(world)
 
 
@@ -181,6 +182,7 @@ def test_a_jobs_writes_wait_and_its_variable_lives_in_memory_only(world, app):
     assert (ended["state"], ended["branch"], ended["verification"]) == ("done", None, "none")
     assert app.lines() == ["GET /pets", *THREE_LINES]
     assert {each.headers["authorization"] for each in app.seen} == {f"Bearer {token}"}
+    world.stop_workers()  # the job may still be removing its trees
     assert token.encode() not in stored(world)
 
 

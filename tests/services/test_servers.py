@@ -51,7 +51,7 @@ def test_two_jobs_run_at_once_and_each_sees_only_its_own_rows(machine):
 
     assert [(job["state"], job["verification"], job["sandbox"]) for job in ended] == [
         ("done", "passed", machine.tier)
-    ] * 2, ended
+    ] * 2, "\n".join(job["detail"] for job in ended)
     assert [server.tool_results(-1)[1].strip() for server in (one, two)] == ["one", "two"]
     machine.stop_workers()
     assert not machine.processes() and segments() <= before

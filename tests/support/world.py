@@ -149,8 +149,9 @@ class World:
 
     def start(self, *arguments, env=None, cwd=None, **options):
         if "--nobody" in self.launch:
-            # It fails for files that a running job has just removed.
-            subprocess.run(["chown", "-fhR", f"{NOBODY}:{NOBODY}", self.folder], check=False)
+            # Only root's files, so that a running job sees none of its own change.
+            # It fails for those that one has just removed.
+            subprocess.run(["chown", "-fhR", "--from=0", f"{NOBODY}:{NOBODY}", self.folder], check=False)
         launcher = [sys.executable, LAUNCHER, *self.launch] if self.launch else []
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
