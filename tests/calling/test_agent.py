@@ -81,7 +81,6 @@ def test_the_credential_reaches_the_app_and_nothing_else(world, app):
 
     assert [each.headers["x-who"] for each in app.seen] == [token] * 2
     assert "REDACTED" in ran.results[0] and token not in ran.sent + ran.out + ran.err
-    world.stop_workers()  # the job may still be removing its trees
     assert token.encode() not in stored(world)
 
 
