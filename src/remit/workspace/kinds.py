@@ -27,6 +27,7 @@ CACHE_FOLDERS = frozenset(
         *(".nyc_output", ".parcel-cache", ".turbo", ".gradle", ".kotlin", "htmlcov"),
     }
 )
+BULKY_FOLDERS = frozenset({".git", *CACHE_FOLDERS, *DEPENDENCY_FOLDERS, *BUILD_FOLDERS})
 _CACHE_FILES = (".pyc", ".pyo", ".class", "/.coverage", "/.eslintcache", ".tsbuildinfo")
 _CODE = re.compile(
     r"\.(py[ixd]?|pxd|[cm]?[jt]s|[jt]sx|vue|svelte|css|[ch](pp)?|cc|rs|go|java|kt|dart|rb|php|swift|cs"

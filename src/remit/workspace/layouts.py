@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from remit.gate.forwarding import Forwarded
     from remit.gate.gate import Gate
 
-_BULKY = kinds.CACHE_FOLDERS | kinds.BUILD_FOLDERS | kinds.DEPENDENCY_FOLDERS
 # A Unix socket's path has about a hundred bytes, and multiprocessing adds 32 to the temporary folder's.
 _MAX_TEMP_BYTES = 70
 
@@ -58,7 +57,7 @@ class Sources(NamedTuple):
             return name not in (".cache", "__pycache__")
         if name == ".git" or folder in self.carried.paths:
             return False
-        return name not in _BULKY or self.snapshot.base.holds(folder)
+        return name not in kinds.BULKY_FOLDERS or self.snapshot.base.holds(folder)
 
 
 class Layout(Protocol):

@@ -13,7 +13,6 @@ from remit.workspace import kinds
 from remit.workspace.repository import Repository
 
 MAX_UNTRACKED_FILES = 20_000
-_BULKY = {".git", *kinds.CACHE_FOLDERS, *kinds.DEPENDENCY_FOLDERS, *kinds.BUILD_FOLDERS}
 # A fixed date gives the same commit to whoever makes it.
 _DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "@1000000000 +0000")
 
@@ -59,6 +58,6 @@ def stand_in_for(repository: Repository) -> tuple[Repository, str]:
 def _is_vast(root: Path) -> bool:
     def may_be_mirrored(folder: str) -> bool:
         name = os.path.basename(folder)
-        return name not in _BULKY and not kinds.is_python_environment(root / folder)
+        return name not in kinds.BULKY_FOLDERS and not kinds.is_python_environment(root / folder)
 
     return any(True for _ in islice(files.walk(root, may_be_mirrored), MAX_UNTRACKED_FILES, None))

@@ -15,7 +15,6 @@ from remit.workspace.repository import Commit
 _MAX_SECRET_FILE_BYTES = 1 << 20
 _MAX_ENTRIES_A_FOLDER = 5000  # an ignored folder with more holds data, not generated code
 _ANY_FILE = "/any file"
-_NO_SETTINGS = {".git", *kinds.CACHE_FOLDERS, *kinds.DEPENDENCY_FOLDERS, *kinds.BUILD_FOLDERS}
 
 
 class Survey:
@@ -121,7 +120,7 @@ class Survey:
 def _secret_files_in(root: Path, submodule: str) -> Iterator[str]:
     """Git lists none of a submodule's files."""
     for folder, folders, names in os.walk(root / submodule):
-        folders[:] = [name for name in folders if name not in _NO_SETTINGS]
+        folders[:] = [name for name in folders if name not in kinds.BULKY_FOLDERS]
         yield from (os.path.relpath(f"{folder}/{name}", root) for name in filter(is_secret_path, names))
 
 
