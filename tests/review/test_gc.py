@@ -9,8 +9,8 @@ import pytest
 
 from remit.effects.locks import FileLock
 from remit.jobs import states
-from remit.jobs.housekeeping import keep_house
 from remit.jobs.sweep import remains, snapshots
+from remit.jobs.sweep.housekeeping import keep_house
 from remit.jobs.sweep.tally import size_of
 from remit.ledger.log import Ledger
 from remit.ledger.pruning import spare_bytes

@@ -16,8 +16,8 @@ from remit.gate.model_line import DailyCapReached
 from remit.gate.record import Record
 from remit.jobs.conclusion import Conclusion
 from remit.jobs.folders import JobFolder
-from remit.jobs.housekeeping import keep_house
 from remit.jobs.notify import notify
+from remit.jobs.sweep.housekeeping import keep_house
 from remit.ledger.jobs import find_job, jobs_in, open_approvals
 
 _OWN_FIELDS = (

@@ -12,7 +12,7 @@ from remit.jobs import states
 from remit.jobs.fleet.copies import copies_folder
 from remit.jobs.fleet.relay import keeper_of_secrets
 from remit.jobs.folders import JobFolder
-from remit.jobs.housekeeping import keep_house
+from remit.jobs.sweep.housekeeping import keep_house
 from remit.jobs.sweep.remains import MAX_DAYS
 from remit.jobs.sweep.tally import DAY_SECONDS, Item, Tally, idle_days
 from remit.ledger import checkpoints, leases, objects, pruning
