@@ -11,7 +11,6 @@ from remit.cli.options import echo_json, is_interactive, json_option, repo_optio
 from remit.core import text_files
 from remit.core.app_calls import AppReply, DryRun
 from remit.core.errors import UsageError
-from remit.core.home import cache_dir
 from remit.core.job import Approval
 from remit.core.terminal import exactly, inert, inert_json
 
@@ -33,9 +32,6 @@ _MAX_ARGUMENT_BYTES = 32 << 20
 @json_option
 def call(name: str, typed: str, fields: str, repo: Path, as_json: bool, **flags: Any) -> None:
     """Call one synced tool, with no model. A write asks first."""
-    from remit.secrets.rules import load_rules
-
-    load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     from remit.chat.direct_call import call_tool
     from remit.policy.effects import Standing
 

@@ -18,7 +18,6 @@ from remit.cli.options import (
     repo_option,
     safety_options,
 )
-from remit.core.home import cache_dir
 
 if TYPE_CHECKING:
     from remit.chat.opening import Options
@@ -72,9 +71,6 @@ def run(prompt: str | None, as_json: bool, stream: bool, **given: Any) -> None:
     """One turn of a chat. Piped input comes after PROMPT as quoted data, or in its place."""
     if stream and not as_json:
         raise click.UsageError("--stream needs --json.")
-    from remit.secrets.rules import load_rules
-
-    load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     from remit.cli.chatting.one_turn import run_turn
 
     sys.exit(run_turn(*_options(**given), prompt, as_json=as_json, streams=stream))

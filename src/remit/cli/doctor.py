@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from remit.cli.options import echo_json, json_option, repo_option
-from remit.core.home import cache_dir, has_fleet
+from remit.core.home import has_fleet
 from remit.core.terminal import inert
 
 
@@ -26,9 +26,6 @@ from remit.core.terminal import inert
 @json_option
 def doctor(wanted: bool | None, write: bool, repo: Path, as_json: bool) -> None:
     """Check the set-up and the workspace's tests, and try remit's promises on decoys."""
-    from remit.secrets.rules import load_rules
-
-    load_rules(cache_dir())  # the slowest part, so it runs beside all the rest
     if write:
         from remit.cli.probing import probe_apps
 

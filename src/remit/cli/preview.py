@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from remit.cli.options import Wanted, model_option, repo_option
 from remit.cli.requests import described, echo_body
 from remit.cli.submit import check_candidates, read_task, shaping_options
-from remit.core.home import cache_dir
 from remit.core.job import Privacy
 from remit.core.terminal import inert
 from remit.jobs.request import Request
@@ -37,9 +36,6 @@ def preview(
 ) -> None:
     """Print the first request that a job for TASK would send. Nothing is sent."""
     check_candidates(candidates, read_only=read_only)
-    from remit.secrets.rules import load_rules
-
-    load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     from remit.jobs import preview as first
 
     request = Request(

@@ -19,7 +19,6 @@ from remit.cli.options import (
 )
 from remit.cli.qa_credentials import credential
 from remit.core.errors import RemitError, UsageError
-from remit.core.home import cache_dir
 from remit.core.terminal import inert
 from remit.effects.local_folder import workspace_root
 
@@ -112,9 +111,6 @@ def run(
     as_json: bool,
 ) -> None:
     """Run flows, and keep the evidence of each step. FLOW is a file or a folder. Default: .remit/flows/."""
-    from remit.secrets.rules import load_rules
-
-    load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     from remit.qa.format.suite import read_suite
     from remit.qa.playing.stage import WAIT_SECONDS
     from remit.qa.report.files import JUNIT, PAGE
@@ -182,9 +178,6 @@ def plan(
     as_json: bool,
 ) -> None:
     """Have the agent draft a flow for GOAL on the live app. It is saved once a replay has passed."""
-    from remit.secrets.rules import load_rules
-
-    load_rules(cache_dir())
     from remit.chat.opening import Options
     from remit.chat.planning import Wanted, plan_flow
     from remit.cli.asking import ask_in_terminal
@@ -231,9 +224,6 @@ def inspect(
     dump: Path | None, typed: str | None, device: str, driver: str | None, repo: Path, as_json: bool
 ) -> None:
     """Show the elements of an Android screen, or try a selector on them."""
-    from remit.secrets.rules import load_rules
-
-    load_rules(cache_dir())
     from remit.jobs.workspace_secrets import redactor_in
     from remit.qa import inspecting
     from remit.qa.format.reading import read_selector

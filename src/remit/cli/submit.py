@@ -20,7 +20,7 @@ from remit.cli.options import (
 from remit.cli.progress import Progress
 from remit.cli.watch import finish, wait_for
 from remit.core.errors import Blocked
-from remit.core.home import cache_dir, has_fleet
+from remit.core.home import has_fleet
 from remit.core.job import Job, Privacy
 from remit.core.terminal import inert
 from remit.jobs.dispatch import live_workers
@@ -143,10 +143,6 @@ def submit(
     # A local_only job always gets a process of its own, which holds no cloud key.
     # So does one that pauses, since this process asks the user.
     runs_here = wait and not has_worker and privacy != "local_only" and not pause
-    if runs_here or (queue_only and not has_worker):
-        from remit.secrets.rules import load_rules
-
-        load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     ledger = Ledger()
     request = Request(
         id=new_job_id(ledger),

@@ -13,10 +13,8 @@ from remit.apps.search import search
 from remit.apps.tool import Listing, Schema, Tool
 from remit.cli.options import echo_json, json_option, repo_option
 from remit.core.errors import UsageError
-from remit.core.home import cache_dir
 from remit.core.terminal import inert, inert_json, one_line
 from remit.core.verdict import Category
-from remit.secrets.rules import load_rules
 
 Shown = TypeVar("Shown")
 _CATEGORIES = [each.value for each in (Category.READ_ONLY, Category.NETWORK, Category.DESTRUCTIVE)]
@@ -53,7 +51,6 @@ def tools(
         raise UsageError("An override is for one tool.", "Give its name.")
     if name is not None and (request is not None or app):
         raise UsageError("Give a tool's name, or --search and --app, not both.")
-    load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     catalog = Catalog(repo)
     if name is None:
         listed = catalog.listings(app, hidden=with_hidden)

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from remit.core.effects import Outcome, RunCommand
 from remit.core.errors import RemitError, UsageError
-from remit.core.home import cache_dir
 from remit.core.interrupts import interruptible
 from remit.effects import files
 from remit.effects.local_folder import local_folder, workspace_root
@@ -26,7 +25,6 @@ from remit.jobs.build_signing import Key
 from remit.jobs.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.policy.effects import Standing
-from remit.secrets.rules import load_rules
 from remit.workspace.builds.choice import Choice
 from remit.workspace.builds.outcome import Ran, Unsigned
 
@@ -78,8 +76,6 @@ def run(
             arguments=options.arguments,
             no_sandbox=options.no_sandbox,
         )
-        if kind != "test":
-            load_rules(cache_dir())  # for the record of the signing, beside the build
         with _turn(root, announce) as place:
             if options.clean:
                 build_client.stop(place)

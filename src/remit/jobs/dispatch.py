@@ -105,7 +105,7 @@ class Workers:
         return bool(self._folders)
 
     def submit(self, request: Request) -> None:
-        """A worker has the secret rules loaded, which makes it the quicker one to record a job."""
+        """A worker has its code loaded, which makes it the quicker one to record a job."""
         reply = self._ask(self._folders[0], Submit(request))
         if not reply:
             raise RemitError(

@@ -80,9 +80,8 @@ class Worker:
             (self._folder / "pid").write_text(str(os.getpid()))
             self._ledger.grants("")  # a ledger that can't be used ends the worker at once
             clear_after_deaths(self._ledger)
-            scanner = Scanner({}, cache_dir())
             http.warm_up()
-            scanner.spans(b"")
+            Scanner({}, cache_dir()).spans(b"")
             while not self._stopping and not self._is_finished():
                 self._wait()
         finally:

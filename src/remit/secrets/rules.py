@@ -1,12 +1,13 @@
 """Kingfisher's rules for vendors' keys. Only its scanner is used, which never reaches the network."""
 
+import hashlib
 import re
 import string
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache, lru_cache
-from importlib import import_module
+from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache
+from importlib.util import find_spec
 from itertools import product
 from operator import attrgetter
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING
 from ahocorasick_rs import BytesAhoCorasick
 
 from remit.core.errors import RemitError
+from remit.secrets.sieve import Sieve
 from remit.secrets.spans import Span, as_kind, blanker
 from remit.secrets.values import is_distinctive, is_stand_in, is_wordy
 
@@ -47,26 +49,22 @@ _SECRET_HALF = re.compile(r"(?:secret|secret-access-key|passphrase|security-toke
 
 
 class VendorRules:
-    """Loads in the background, without holding the GIL. `spans` waits for that."""
+    """Kingfisher takes a quarter of a second to load, so it waits for a text that a rule's pattern fits."""
 
     def __init__(self, folder: Path) -> None:
-        self._scanner: kingfisher_sdk.Scanner | None = None
-        self._failure = ""
-        # Importing needs the GIL, so in the thread it would crawl along beside the caller's own imports.
-        with suppress(ImportError):
-            import_module("kingfisher_sdk")
-        self._loading = threading.Thread(target=self._load, args=(folder,), name="secret-rules", daemon=True)
-        self._loading.start()
+        self._folder = folder
+        self._loading = threading.Lock()
 
     def spans(self, data: bytes) -> Iterator[Span]:
-        self._loading.join()
-        if self._scanner is None:
-            raise RemitError(
-                f"The secret scanner's rules did not load ({self._failure}), so remit stopped.",
-                "Reinstall remit with its dependency kingfisher-secret-scanner.",
-            )
+        prepared = _prepared(data)
+        with self._loaded():
+            sieve = self._sieve
+        if not sieve.may_match(prepared):
+            return
+        with self._loaded():
+            scanner = self._scanner
         # Their order varies, but a key that two rules match must always get the same placeholder.
-        findings = sorted(self._scanner.scan(_prepared(data)), key=attrgetter("rule_id"), reverse=True)
+        findings = sorted(scanner.scan(prepared), key=attrgetter("rule_id"), reverse=True)
         for finding in findings:
             kind = _kind(finding.rule_id, finding.visible)
             if kind is None:
@@ -81,20 +79,48 @@ class VendorRules:
             elif not is_stand_in(value) and not (value.isalpha() and is_wordy(value)):
                 yield Span(start, end, kind)
 
-    def _load(self, folder: Path) -> None:
+    @contextmanager
+    def _loaded(self) -> Iterator[None]:
         try:
-            import kingfisher_sdk
-
-            # With no detection policy, no comment in the text can switch a rule off.
-            self._scanner = kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=folder), base64=False)
+            with self._loading:
+                yield
         except Exception as error:
-            self._failure = f"{type(error).__name__}: {error}"
+            raise RemitError(
+                f"The secret scanner's rules did not load ({error!r}), so remit stopped.",
+                "Reinstall remit with its dependencies.",
+            ) from error
+
+    @cached_property
+    def _scanner(self) -> "kingfisher_sdk.Scanner":
+        import kingfisher_sdk
+
+        # With no detection policy, no comment in the text can switch a rule off.
+        return kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=self._folder), base64=False)
+
+    @cached_property
+    def _sieve(self) -> Sieve:
+        return Sieve(self._folder / f"{_edition()}.sieve", self._patterns)
+
+    def _patterns(self) -> list[str]:
+        rules = self._scanner.rules
+        used = [rules.detail(each["id"]) for each in rules.metadata() if _kind(each["id"], each["visible"])]
+        # A rule for certain paths finds nothing, since the scanner is given none.
+        return [rule["detection_regex"] for rule in used if not rule["path"]]
 
 
 @cache
-def load_rules(cache_folder: Path) -> VendorRules:
-    """Start loading the rules, once a process. Call it early to have them ready sooner."""
+def vendor_rules(cache_folder: Path) -> VendorRules:
+    """One for the process, so that each part is loaded once."""
     return VendorRules(cache_folder / "secret-rules")
+
+
+def _edition() -> str:
+    """Changes with each installation of Kingfisher and each change of this file, without importing it."""
+    installed = find_spec("kingfisher_sdk")
+    if installed is None or installed.origin is None:
+        raise ModuleNotFoundError("kingfisher-secret-scanner is not installed")
+    stamp = f"{installed.origin} {Path(installed.origin).stat().st_mtime_ns}".encode(errors="surrogateescape")
+    return hashlib.sha256(stamp + Path(__file__).read_bytes()).hexdigest()[:32]
 
 
 def _prepared(data: bytes) -> bytes:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from remit.secrets import encoded, patterns
-from remit.secrets.rules import load_rules
+from remit.secrets.rules import vendor_rules
 from remit.secrets.spans import PLACEHOLDER, REACH, WHOLE, Span, blanker, merged
 
 __all__ = ["Scanner", "Span"]
@@ -26,10 +26,10 @@ _RULES = tuple(patterns.RULES.values())
 
 
 class Scanner:
-    """`known` maps values to their kinds. The vendors' rules load in the background, from `cache`."""
+    """`known` maps values to their kinds. The vendors' rules are kept, compiled, in `cache`."""
 
     def __init__(self, known: Mapping[str, str], cache: Path) -> None:
-        self._vendors = load_rules(cache)
+        self._vendors = vendor_rules(cache)
         self._values = dict(known)
         self._known = encoded.KnownValues(known)
 

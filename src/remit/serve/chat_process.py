@@ -18,7 +18,6 @@ from remit.core import interrupts
 from remit.core.actor import acting_as
 from remit.core.errors import explain
 from remit.core.event import Event
-from remit.core.home import cache_dir
 from remit.core.job import Job
 from remit.effects.pair import Line
 from remit.gate.acts import record_act
@@ -140,9 +139,6 @@ class _Turns:
 
 
 def main() -> None:
-    from remit.secrets.rules import load_rules
-
-    load_rules(cache_dir())  # the slowest part of starting, so it runs beside all the rest
     line = Line(int(sys.argv[2]))
     opening = msgspec.json.decode(
         sys.stdin.buffer.read(), type=Opening, dec_hook=lambda kind, text: kind(text)

@@ -13,7 +13,6 @@ from remit.cli.chatting.enclosures import enclosed
 from remit.cli.chatting.prompt import Prompt
 from remit.cli.chatting.starting import opened
 from remit.cli.options import Wanted
-from remit.core.home import cache_dir
 from remit.core.job import dollars
 from remit.core.terminal import one_line
 from remit.ledger.log import Ledger
@@ -121,9 +120,6 @@ class TerminalChat:
         self._loading = self._loading or self._pool.submit(self._loaded)
 
     def _loaded(self) -> "Slash":
-        from remit.secrets.rules import load_rules
-
-        load_rules(cache_dir())
         from remit.chat.session import Chat
         from remit.cli.chatting.screen import Screen
         from remit.cli.chatting.slash import Slash

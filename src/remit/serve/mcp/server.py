@@ -17,7 +17,6 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from remit import __version__
 from remit.core.errors import explain
-from remit.core.home import cache_dir
 from remit.core.terminal import valid_unicode
 from remit.serve.limits import ANSWER_SECONDS
 from remit.serve.setup import Setup
@@ -62,9 +61,6 @@ class Handlers:
 
     @cached_property
     def _bridge(self) -> "Bridge":
-        from remit.secrets.rules import load_rules
-
-        load_rules(cache_dir())
         from remit.serve.bridge import Bridge
 
         return Bridge(self._setup)

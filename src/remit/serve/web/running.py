@@ -11,10 +11,8 @@ from typing import Any
 import uvicorn
 
 from remit.core.errors import RemitError, UsageError
-from remit.core.home import cache_dir
 from remit.effects.listener import Port, listen
 from remit.ledger.log import Ledger
-from remit.secrets.rules import load_rules
 from remit.serve import limits
 from remit.serve.bridge import Bridge
 from remit.serve.own_worker import own_worker
@@ -75,7 +73,6 @@ def serve(
         _require_fit(secret, address)
         with own_worker(slots, say, port.close):
             Ledger().database.close()  # one that can't be used ends the server at once
-            load_rules(cache_dir())
             server = _Server(Bridge(setup, say), logins, address)
             has_link = secret is None and not address.is_exposed
             url = f"{address.url}/login#{logins.new_link_code()}" if has_link else address.url
