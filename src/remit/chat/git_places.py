@@ -8,7 +8,7 @@ from remit.core.patch import Patch
 from remit.core.paths import folded, folders_above
 from remit.effects.checkout import UserFiles
 from remit.effects.git import Git
-from remit.jobs.changed_hooks import in_tree, names_in, paths_by_name
+from remit.jobs.review.changed_hooks import in_tree, names_in, paths_by_name
 from remit.policy import sensitive_files
 
 _NO_REPOSITORY = 128

@@ -20,17 +20,17 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "yellow"}
 @json_option
 def diff(job_id: str, stat: bool, repo: object, as_json: bool) -> None:
     """Show what a job changed, with secrets redacted."""
-    from remit.jobs.review import job_diff
+    from remit.jobs.review.work import diff_of
 
     if stat and as_json:
         raise click.UsageError("Give --stat or --json, not both.")
     job = find_job(ledger := holding(Ledger(), job_id), job_id)
     if as_json:
-        from remit.jobs.sides import job_sides
+        from remit.jobs.review.sides import job_sides
 
         echo_json({"commit": job.commit, "files": job_sides(ledger, job)})
         return
-    patch = job_diff(ledger, job, stat=stat)
+    patch = diff_of(ledger, job, stat=stat)
     if not sys.stdout.isatty():
         click.echo(os.fsencode(patch), nl=False)
         return

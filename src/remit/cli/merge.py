@@ -20,7 +20,7 @@ from remit.ledger.log import Ledger
 @repo_option
 def merge(job_id: str, message: str | None, allow_failed: bool, commit: str | None, repo: Path) -> None:
     """Take a job's work into your current branch, as one commit of your own."""
-    from remit.jobs import merging
+    from remit.jobs.review import merging
 
     if message is not None and not message.strip():
         raise click.UsageError("The message is empty.")
@@ -68,7 +68,7 @@ def _confirm(problem: str, question: str, hint: str) -> None:
 @repo_option
 def reject(job_id: str, repo: object) -> None:
     """Turn a job down: stop it if it is open, and delete its branch."""
-    from remit.jobs import rejecting
+    from remit.jobs.review import rejecting
 
     job, branches = rejecting.reject(holding(Ledger(), job_id), job_id)
     click.echo(f"Job {job.id} is rejected.")

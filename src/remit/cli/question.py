@@ -11,7 +11,7 @@ from remit.core.job import Approval, Job
 from remit.core.patch import Patch
 from remit.core.terminal import inert
 from remit.jobs.answering import held_request
-from remit.jobs.sides import sides
+from remit.jobs.review.sides import sides
 from remit.jobs.workspace_secrets import redactor_in
 from remit.ledger.batches import CALL_PREFIX
 from remit.ledger.log import Ledger

@@ -75,7 +75,7 @@ def _is_paused(job: Job) -> bool:
 def finish(ledger: Ledger, job: Job, as_json: bool) -> NoReturn:
     if job.on:
         from remit.jobs.fleet.fetching import fetch_branch, with_report
-        from remit.jobs.review import is_from_here
+        from remit.jobs.review.work import is_from_here
 
         job = with_report(ledger, fetch_branch(ledger, job) if is_from_here(job) else job)
     (echo_json if as_json else show_job)(job)

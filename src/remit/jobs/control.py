@@ -225,7 +225,7 @@ def _settle_findings(ledger: Ledger, job: Job, dismissed: Sequence[str]) -> None
 
 
 def _redacted(ledger: Ledger, job: Job, text: str) -> str:
-    from remit.jobs.review import redactor_for
+    from remit.jobs.review.work import redactor_for
     from remit.jobs.workspace_secrets import redactor_in
 
     redactor = redactor_in(Path(job.workspace)) if job.state == "chat" else redactor_for(ledger, job)

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from remit.core.home import checkout_of
 from remit.core.job import ENDED, Job
-from remit.jobs.branches import unmerged_branches
 from remit.jobs.dispatch import live_workers
 from remit.jobs.folders import JobFolder
+from remit.jobs.review.branches import unmerged_branches
 from remit.jobs.settings import load_settings
 from remit.jobs.sweep.tally import idle_days
 from remit.jobs.waking import needs_a_worker

@@ -14,7 +14,6 @@ from remit.gate.model_line import Terms
 from remit.gate.record import Record
 from remit.gate.transcript import Screen, Transcript
 from remit.jobs import ending, repo_config
-from remit.jobs.branches import next_start
 from remit.jobs.candidate import Candidate, Shared
 from remit.jobs.claim import claim
 from remit.jobs.conclusion import Conclusion
@@ -24,7 +23,8 @@ from remit.jobs.credentials import Credentials, fingerprint, refused_keys
 from remit.jobs.folders import JobFolder
 from remit.jobs.order import load_order
 from remit.jobs.request import CONFIG
-from remit.jobs.review import repository_of
+from remit.jobs.review.branches import next_start
+from remit.jobs.review.work import repository_of
 from remit.jobs.settings import Settings, load_settings
 from remit.jobs.site import Site
 from remit.jobs.verification.verifier import Verifier

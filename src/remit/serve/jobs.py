@@ -10,10 +10,12 @@ from remit.core.errors import Blocked, UsageError
 from remit.core.job import Job, Privacy
 from remit.core.terminal import valid_unicode
 from remit.gate.acts import record_act
-from remit.jobs import control, merging, rejecting, review
+from remit.jobs import control
 from remit.jobs.order import load_order
 from remit.jobs.queueing import queue_job
 from remit.jobs.request import Request, checked_text, new_job_id
+from remit.jobs.review import merging, rejecting
+from remit.jobs.review.work import diff_of
 from remit.ledger import served
 from remit.ledger.jobs import find_job
 from remit.serve import feed
@@ -154,7 +156,7 @@ class Diff(Struct, frozen=True):
 
 def job_diff(visit: Visit, id: str) -> Diff:
     """What a job has changed so far."""
-    return Diff(valid_unicode(review.job_diff(visit.ledger, visit.job(id), stat=False)))
+    return Diff(valid_unicode(diff_of(visit.ledger, visit.job(id), stat=False)))
 
 
 class TestRun(Struct, frozen=True):

@@ -10,8 +10,8 @@ from remit.core.job import Job
 from remit.effects import files
 from remit.effects.git import PRIVATE_ENVIRONMENT, Git
 from remit.effects.locks import FileLock
-from remit.jobs.branches import has_commit, is_within
 from remit.jobs.fleet import parcels
+from remit.jobs.review.branches import has_commit, is_within
 from remit.ledger.log import Ledger, digest
 from remit.workspace.repository import Repository
 from remit.workspace.store import SYNCED

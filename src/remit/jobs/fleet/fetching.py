@@ -50,9 +50,9 @@ def fetch_branch(ledger: Ledger, job: Job) -> Job:
 
 def _fetch_branch(ledger: Ledger, job: Job) -> Job:
     # Slow to import, and `remit status` needs none.
-    from remit.jobs import branches
     from remit.jobs.fleet import parcels
-    from remit.jobs.review import repository_of
+    from remit.jobs.review import branches
+    from remit.jobs.review.work import repository_of
     from remit.workspace.store import SYNCED
 
     commit, repository, made = job.commit, repository_of(job), branches.handed_off(ledger, job)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from remit.core.errors import Blocked, RemitError
 from remit.core.fleet import ANY, Ticket
 from remit.core.job import ENDED, Job
-from remit.jobs import branches, states
+from remit.jobs import states
 from remit.jobs.config import load_config
 from remit.jobs.fleet import joining
 from remit.jobs.fleet.connecting import known_secrets, temporal_of
@@ -16,7 +16,8 @@ from remit.jobs.fleet.fetching import fetch_branch
 from remit.jobs.fleet.screening import Screening
 from remit.jobs.order import Order, load_order
 from remit.jobs.request import CONFIG
-from remit.jobs.review import is_from_here, repository_of, site_of
+from remit.jobs.review import branches
+from remit.jobs.review.work import is_from_here, repository_of, site_of
 from remit.jobs.secret_places import SecretPlaces
 from remit.jobs.settings import load_settings
 from remit.ledger import leases

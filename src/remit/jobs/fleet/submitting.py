@@ -15,13 +15,13 @@ from remit.core.paths import named
 from remit.gate import image_consent, trust
 from remit.jobs import repo_config
 from remit.jobs.attachments.attachment import images_in
-from remit.jobs.branches import is_within
 from remit.jobs.config import load_config
 from remit.jobs.fleet import joining
 from remit.jobs.fleet.connecting import known_secrets, open_ledger, temporal_of
 from remit.jobs.fleet.screening import Screening
 from remit.jobs.order import Order
 from remit.jobs.request import Request
+from remit.jobs.review.branches import is_within
 from remit.jobs.settings import load_settings
 from remit.jobs.site import Site
 from remit.jobs.submit import Submission

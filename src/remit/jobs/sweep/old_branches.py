@@ -6,7 +6,8 @@ from remit.core.home import checkout_of
 from remit.core.job import ENDED, Job
 from remit.core.verdict import Category
 from remit.gate.acts import record_act
-from remit.jobs import branches, states
+from remit.jobs import states
+from remit.jobs.review import branches
 from remit.jobs.sweep.tally import Item, Tally
 from remit.ledger.jobs import find_job, is_taken
 from remit.ledger.log import Ledger

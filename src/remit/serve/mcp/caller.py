@@ -12,9 +12,10 @@ from typing import Any
 
 from remit.core.job import Job
 from remit.gate.record import Record
-from remit.jobs import exclusions, review
+from remit.jobs import exclusions
 from remit.jobs.config import load_config
 from remit.jobs.order import load_order
+from remit.jobs.review.work import site_of
 from remit.jobs.settings import load_settings
 from remit.jobs.workspace_secrets import redactor_in
 from remit.policy.exclusions import Exclusions
@@ -84,7 +85,7 @@ class Caller(Visit):
         if not self.excludes:
             yield str
             return
-        site = review.site_of(job, load_order(self.ledger, job.id))
+        site = site_of(job, load_order(self.ledger, job.id))
         with (
             closing(Snapshot(site.base)) as snapshot,
             closing(exclusions.withheld(self.excludes, site, snapshot, job.base)) as withheld,

@@ -12,8 +12,9 @@ from msgspec import Meta
 from remit.core.errors import RemitError
 from remit.core.job import ACTIVE, Approval, Job, dollars
 from remit.core.terminal import inert, one_line, valid_unicode
-from remit.jobs import repo_config, review
+from remit.jobs import repo_config
 from remit.jobs.config import load_config
+from remit.jobs.review.work import diff_of, job_work
 from remit.jobs.settings import load_settings
 from remit.ledger.jobs import open_approvals
 from remit.ledger.served import jobs_page
@@ -105,7 +106,7 @@ def job_diff(caller: Caller, asked: Page) -> str:
 
 
 def _diff(caller: Caller, job: Job) -> str:
-    with review.job_work(caller.ledger, job) as (store, tree, redactor):
+    with job_work(caller.ledger, job) as (store, tree, redactor):
         if caller.excludes and any(caller.excludes(each.path) for each in store.changes(tree)):
             raise Forbidden(f"Job {job.id} changed an excluded file.", f"`remit diff {job.id}` shows it.")
         return valid_unicode(redactor.redact(os.fsdecode(store.diff(tree, "--patch"))))
@@ -152,7 +153,7 @@ def job_merge(caller: Caller, asked: OneJob) -> object:
         raise RemitError(f"Job {job.id} has no finished branch.", "`remit merge` lets the user decide.")
     facts = [f"Tests: {job.verification}.", *(f"Warning: {each}." for each in job.warnings)]
     with suppress(RemitError):
-        facts.append(inert(review.job_diff(caller.ledger, job, stat=True))[-_PAGE_CHARS // 10 :])
+        facts.append(inert(diff_of(caller.ledger, job, stat=True))[-_PAGE_CHARS // 10 :])
 
     def merge(again: Caller) -> object:
         merged = jobs.merge_job(again, job.id, jobs.Merging(commit=job.commit))

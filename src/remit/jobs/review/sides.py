@@ -5,7 +5,7 @@ from msgspec import Struct
 from remit.core import text_files
 from remit.core.job import Job
 from remit.core.terminal import valid_unicode
-from remit.jobs.review import job_work
+from remit.jobs.review.work import job_work
 from remit.ledger.log import Ledger
 from remit.secrets.redactor import Redactor
 

@@ -6,8 +6,9 @@ from remit.core.errors import RemitError
 from remit.core.job import ENDED, Job
 from remit.core.verdict import Category
 from remit.gate.acts import record_act
-from remit.jobs import branches, control, states
-from remit.jobs.review import repository_of
+from remit.jobs import control, states
+from remit.jobs.review import branches
+from remit.jobs.review.work import repository_of
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
 

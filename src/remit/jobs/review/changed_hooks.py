@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from remit.core.paths import folders_above
-from remit.jobs.user_checkout import Checkout
+from remit.jobs.review.user_checkout import Checkout
 from remit.policy.sensitive_files import COMMIT_SCRIPTS, HOOK_FILE, WORD, hook_part
 from remit.workspace.repository import LINK, Commit
 

@@ -16,12 +16,13 @@ from remit.core.job import ENDED, Job
 from remit.effects.git import GitError
 from remit.effects.locks import FileLock
 from remit.gate.acts import record_act
-from remit.jobs import branches, states
+from remit.jobs import states
 from remit.jobs.attention import named
-from remit.jobs.changed_hooks import changed_hooks
 from remit.jobs.handoff import commit_message
-from remit.jobs.review import redactor_for, repository_of
-from remit.jobs.user_checkout import Checkout
+from remit.jobs.review import branches
+from remit.jobs.review.changed_hooks import changed_hooks
+from remit.jobs.review.user_checkout import Checkout
+from remit.jobs.review.work import redactor_for, repository_of
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
 from remit.workspace.repository import Repository

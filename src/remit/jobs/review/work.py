@@ -50,7 +50,7 @@ def redactor_for(ledger: Ledger, job: Job) -> Redactor:
     return Redactor(site_of(job, order).scanner, order.salt)
 
 
-def job_diff(ledger: Ledger, job: Job, *, stat: bool) -> str:
+def diff_of(ledger: Ledger, job: Job, *, stat: bool) -> str:
     with job_work(ledger, job) as (store, tree, redactor):
         return redactor.redact(os.fsdecode(store.diff(tree, "--stat" if stat else "--patch")))
 

@@ -1,0 +1,1 @@
+"""Look at a job's work, and merge or reject it."""
