@@ -44,7 +44,7 @@ LISTINGS = ("/v1/models", "/v1/models?limit=1", "/openai/v1/models", "/v1beta/mo
 
 
 class ModelServer:
-    def __init__(self, script=(), *, bytes_per_token=4, context_window=None, cache=True, key=None):
+    def __init__(self, script=(), *, bytes_per_token=4, context_window=None, cache=True, key=None, port=0):
         self.key = key or "test-" + secrets.token_hex(16)
         self.requests, self.raw_requests, self.headers = [], [], []
         self.rejections, self.bills = [], []
@@ -67,9 +67,10 @@ class ModelServer:
         self._ids = itertools.count(1)
         self._lock = threading.Lock()
         self._sockets = []
+        self._port = port
 
     def __enter__(self):
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", self._port), _Handler)
         self._http.model = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         self._thread = threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True)
