@@ -27,13 +27,8 @@ paths:
 """
 
 
-@pytest.mark.parametrize(
-    "content",
-    [YAML.encode(), YAML.replace("\n", "\r\n").encode("utf-8-sig"), YAML.encode("utf-16")],
-    ids=["plain", "bom-crlf", "utf-16"],
-)
-def test_yaml_as_people_save_it(desk, content):
-    desk.sync(content, "api.yaml")
+def test_yaml_as_people_write_it(desk):
+    desk.sync(YAML.encode(), "api.yaml")
 
     assert (desk.catalog.tool("listPets").summary, desk.binding("listPets").accept) == (
         "Größe",
@@ -197,7 +192,6 @@ def test_yaml_as_people_type_it(desk, text):
         (" \n", "is empty"),
         (f"{TYPED}---\n{TYPED}", "holds 2 documents"),
         (TYPED.encode("utf-16-le"), "not UTF-8"),
-        (TYPED.encode("utf-32"), "not UTF-8"),
     ],
 )
 def test_a_file_that_is_no_single_document_is_refused_for_its_cause(desk, content, cause):

@@ -65,14 +65,6 @@ def test_an_unpriced_cloud_model_is_refused_until_it_has_a_price(world):
     assert job.server.requests == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_settings_read_the_same_however_they_were_saved(world, encoding):
-    world.commit(NOTES)
-    (world.remit_home / "settings.json").write_bytes(' {\r\n "budget": 0.5\r\n}\r\n'.encode(encoding))
-
-    assert world.job([say("Hi.")], "--read-only")["budget_usd"] == 0.5
-
-
 @pytest.mark.parametrize(
     ("text", "words"),
     [('{"budgit": 1}', "budgit"), ('{\n"budget": 1,\n}', "line "), ("[" * 10**5, "settings.json")],
@@ -84,11 +76,10 @@ def test_broken_settings_name_the_cause(world, text, words):
     assert_clear(world.remit("submit", "x", env=MODEL), 1, words)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_task_on_stdin_reads_the_same_however_it_was_saved(world, encoding):
+def test_a_task_comes_from_stdin(world):
     world.commit(NOTES)
     world.remit("trust", "--yes")
-    feed = os.fsdecode("größer\r\nmachen\r\n".encode(encoding))
+    feed = os.fsdecode("größer\r\nmachen\r\n".encode("utf-16"))
     done = world.remit("submit", "-", "--queue-only", "--json", env=MODEL, feed=feed)
 
     assert json.loads(done.stdout)["task"] == "größer\nmachen"

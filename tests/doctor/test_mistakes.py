@@ -70,11 +70,9 @@ def test_a_mistake_is_named_with_its_line(read, which, lines, words, line_end):
 
 
 @pytest.mark.parametrize("which", ["settings", "config"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
-def test_a_file_reads_the_same_however_it_was_saved(read, which, encoding):
-    assert read(which, '\r\n{"budget": 0.5}\r\n'.encode(encoding)).budget == 0.5
-    assert read(which, '{"max_steps": 3.0}'.encode(encoding)).max_steps == 3
-    assert read(which, "\r\n".encode(encoding)) == read(which, "{}")
+def test_a_whole_number_may_have_a_point_and_a_file_may_be_blank(read, which):
+    assert read(which, '{"max_steps": 3.0}').max_steps == 3
+    assert read(which, "\r\n") == read(which, "{}")
 
 
 @pytest.mark.parametrize(

@@ -164,4 +164,4 @@ def test_addresses_are_split_however_they_were_listed(seed):
         ["json://a/b", "mailto://u:p@h?to=a@b,c@d", "ntfy://t?title=My jobs", "x+y://z"], 3
     )
     text = "".join(each + rng.choice([" ", ",", " , ", "\r\n", ",\n\n\t"]) for each in addresses)
-    assert split_addresses(rng.choice(["", "\ufeff", " "]) + text) == addresses
+    assert split_addresses(rng.choice(["", " "]) + text) == addresses

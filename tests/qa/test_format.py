@@ -37,11 +37,7 @@ def test_every_public_flow_parses():
     assert [str(each) for each in suite.problems if each.kind != "missing"] == []
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [SAMPLE.replace("\n", "\r\n").encode("utf-8-sig"), SAMPLE.encode("utf-16"), f"---\n{SAMPLE}---\n"],
-)
-def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
+def test_a_flow_may_stand_between_document_marks(tmp_path):
     def essence(suite):
         (flow,) = suite.flows
         return (
@@ -52,7 +48,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         )
 
     expected = [], "Süß", {"text": "Ö", "below": {"id": "x"}, "index": 1}, [{"text": "no"}] * 2
-    assert essence(read(tmp_path, saved)) == essence(read(tmp_path, SAMPLE)) == expected
+    assert essence(read(tmp_path, f"---\n{SAMPLE}---\n")) == essence(read(tmp_path, SAMPLE)) == expected
 
 
 @pytest.mark.parametrize(

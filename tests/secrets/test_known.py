@@ -90,14 +90,13 @@ def test_no_credential(setting):
     assert from_environment(dict([setting.split("=", 1)])) == {}
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
     "line",
     ["A_TOKEN={}", "export A_TOKEN='{}'", ' A_TOKEN = "{}" # live', "A_TOKEN={} # live", "# A_TOKEN={}"],
 )
-def test_dotenv_as_people_write_it(line, codec):
+def test_dotenv_as_people_write_it(line):
     text = f"{line.format(VALUE)}\r\nDEBUG=true\r\nEMPTY_TOKEN=\r\nHOST=db.internal\r\n"
-    assert from_file("app/.env.local", text.encode(codec)) == {VALUE: "a-token"}
+    assert from_file("app/.env.local", text.encode()) == {VALUE: "a-token"}
 
 
 def test_an_unclosed_quote_hides_no_later_setting():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from remit.chat.entering import terms_for
 from remit.chat.folder import ChatFolder
+from remit.core import saved
 from remit.core.effects import ReadFile
 from remit.core.errors import Failed, ToolError
 from remit.core.patch import Patch
@@ -96,7 +97,7 @@ class Desk:
         notes = Notes(NOTES, "")
         with suppress(ToolError):
             found = self.tree.perform(ReadFile(NOTES))
-            notes = Notes(found.path, "" if found.is_folder else found.data.decode("utf-8-sig", "replace"))
+            notes = Notes(found.path, "" if found.is_folder else saved.loose_text(found.data))
         return about_project(self.mirror.listing(), notes, self.order, transcript, runs_checks=False)
 
     def _rules_now(self) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from remit.cli.options import echo_json, is_interactive, json_option, repo_option, safety_options
-from remit.core import text_files
+from remit.core import saved
 from remit.core.app_calls import AppReply, DryRun
 from remit.core.errors import UsageError
 from remit.core.job import Approval
@@ -54,13 +54,16 @@ def _arguments(typed: str) -> dict[str, Any]:
     if typed == "-":
         if len(data := sys.stdin.buffer.read(_MAX_ARGUMENT_BYTES + 1)) > _MAX_ARGUMENT_BYTES:
             raise UsageError(f"The arguments are over {_MAX_ARGUMENT_BYTES >> 20} MB.")
-        typed = file.text if (file := text_files.decode(data)) else "\0"
+        typed = saved.text(data, "--args")
     try:
-        return msgspec.json.decode(typed.removeprefix("\ufeff").strip() or "{}", type=dict[str, Any])
+        return msgspec.json.decode(
+            saved.without_odd_endings(saved.trimmed(typed)) or "{}", type=dict[str, Any]
+        )
     except (ValueError, RecursionError) as error:
         why = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise UsageError(
-            f"--args is not a JSON object: {why}.", """Give one such as '{"id": 1}'."""
+            f"--args is not a JSON object: {why}.",
+            saved.lookalike(typed) or """Give one such as '{"id": 1}'.""",
         ) from None
 
 

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from remit.cli.options import echo_json, is_interactive, json_option
+from remit.cli.options import ask_secret, echo_json, is_interactive, json_option
 from remit.core.errors import RemitError, UsageError
 from remit.core.terminal import inert
 from remit.jobs import key_management as manage
@@ -60,18 +60,18 @@ def set_key(context: click.Context, name: str) -> None:
         from remit.jobs.fleet.connecting import database_address
 
         address = str(database_address())
-        password = manage.cleaned_password(read_secret(f"Password for {address}"))
+        password = manage.cleaned_password(ask_secret(f"Password for {address}"))
         manage.store(Ledger(), name, password, address, may_prompt=at_terminal)
         click.echo(
             inert(f"The password is in the keychain, for {address} only. Check it with `remit fleet`.")
         )
         return
     if model is None:
-        addresses = manage.cleaned_addresses(read_secret("Apprise addresses"))
+        addresses = manage.cleaned_addresses(ask_secret("Apprise addresses"))
         manage.store(Ledger(), name, addresses, "", may_prompt=at_terminal)
         click.echo("The addresses are in the keychain. Try them with `remit keys test-notify`.")
         return
-    key = manage.cleaned_key(read_secret(f"Key for {name}"), model, settings)
+    key = manage.cleaned_key(ask_secret(f"Key for {name}"), model, settings)
     queued = manage.store(Ledger(), name, key, model.base_url, may_prompt=at_terminal)
     click.echo(f"The {name} key is in the keychain, for {model.base_url} only. Check it with `remit keys`.")
     tell_queued(queued)
@@ -97,14 +97,6 @@ def test_notify() -> None:
         raise RemitError("There is no desktop or address to notify.", "Add one with `remit keys set notify`.")
     click.echo(inert("\n".join(f"{each.to}: {each.problem or 'sent'}" for each in results)))
     sys.exit(int(any(each.problem for each in results)))
-
-
-def read_secret(prompt: str) -> str:
-    if sys.stdin is None:
-        return ""
-    if sys.stdin.isatty():
-        return str(click.prompt(f"{prompt} (hidden)", hide_input=True, err=True))
-    return sys.stdin.buffer.read(manage.MAX_BYTES + 4).decode("utf-8-sig", errors="replace")
 
 
 def tell_queued(jobs: int) -> None:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import click
 import msgspec
 
+from remit.core.errors import UsageError
 from remit.core.home import has_fleet
 from remit.core.terminal import inert_json
 
 if TYPE_CHECKING:
     from remit.ledger.log import Ledger
 
+_MAX_SECRET_BYTES = 1 << 16
 Command = TypeVar("Command", bound=Callable[..., None])
 repo_option = click.option(
     "--repo",
@@ -105,6 +107,13 @@ def safety_options(command: Command) -> Command:
 
 
 def ask_secret(what: str) -> str:
-    if is_interactive():
-        return str(click.prompt(f"The {what}", hide_input=True, err=True))
-    return sys.stdin.buffer.read(1 << 16).decode(errors="surrogateescape") if sys.stdin else ""
+    """From a hidden prompt, or else from stdin."""
+    from remit.core import saved
+
+    if sys.stdin is None:
+        return ""
+    if sys.stdin.isatty():
+        return str(click.prompt(f"{what[0].upper()}{what[1:]} (hidden)", hide_input=True, err=True))
+    if len(data := sys.stdin.buffer.read(_MAX_SECRET_BYTES + 1)) > _MAX_SECRET_BYTES:
+        raise UsageError(f"That is longer than {_MAX_SECRET_BYTES >> 10} KB, which no key is.")
+    return saved.text(data, "What you piped in").rstrip("\n")

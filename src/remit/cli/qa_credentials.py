@@ -23,7 +23,7 @@ def credential() -> None:
 @click.pass_context
 def set_credential(context: click.Context, name: str, app: str) -> None:
     """Store one, from a hidden prompt or stdin. A flow types it with `inputText: {credential: NAME}`."""
-    from remit.cli.keys import read_secret
+    from remit.cli.options import ask_secret
     from remit.gate.acts import record_act
     from remit.ledger.log import Ledger
     from remit.qa import credentials
@@ -33,7 +33,7 @@ def set_credential(context: click.Context, name: str, app: str) -> None:
             "A value is never an argument, since your shell's history would keep it.", "Pipe it in."
         )
     name, owner = credentials.checked_name(name), credentials.owner_of(app.strip())
-    if not (value := read_secret(f"Value of {name}").rstrip("\r\n")).strip():
+    if not (value := ask_secret(f"Value of {name}")).strip():
         raise UsageError("The value is empty.")
     record_act(Ledger(), "set credential", {"name": name, "for": owner})
     credentials.store(name, credentials.Credential(owner, value), may_prompt=sys.stderr.isatty())

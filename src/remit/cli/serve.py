@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from remit.cli.options import model_option, no_sandbox_option, safety_options
-from remit.core import extras
+from remit.core import extras, variables
 from remit.core.home import has_fleet
 from remit.core.terminal import inert
 
@@ -92,11 +92,8 @@ def _serve_web(
 def _secret(given: str | None) -> str | None:
     if given is not None:
         return given.strip()
-    if not (secret := os.environ.get("REMIT_TOKEN", "").strip()) and (
-        file := os.environ.get("REMIT_TOKEN_FILE")
-    ):
-        return Path(file).expanduser().read_text("utf-8-sig", "replace").strip()
-    return secret or None
+    secret = variables.given("REMIT_TOKEN", os.environ)
+    return secret if secret or os.environ.get("REMIT_TOKEN_FILE") else None  # an empty file is refused
 
 
 def _announce(note: str, url: str) -> None:

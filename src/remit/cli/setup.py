@@ -8,8 +8,8 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from remit.cli.keys import read_secret, tell_queued
-from remit.cli.options import is_interactive
+from remit.cli.keys import tell_queued
+from remit.cli.options import ask_secret, is_interactive
 from remit.core.errors import Blocked, RemitError, UsageError
 from remit.core.home import cache_dir
 from remit.core.terminal import inert
@@ -128,7 +128,7 @@ def _make_sure_of_key(ledger: Ledger, model: Model, settings: Settings, asking: 
         if key:
             _tell(inert(problem))
         key_management.open_keychain(name, may_prompt=True)
-        key, pasted = key_management.cleaned_key(read_secret(f"Key for {name}"), model, settings), True
+        key, pasted = key_management.cleaned_key(ask_secret(f"Key for {name}"), model, settings), True
     _tell(f"Checked for free: {check.detail}.")
     if pasted and key:
         tell_queued(key_management.store(ledger, name, key, model.base_url, may_prompt=True))

@@ -94,7 +94,7 @@ def sync(
             click.echo(f"Removed {remove}.")
         return
     if password == "-" or (user and not password and is_interactive()):
-        password = ask_secret("password").rstrip("\r\n")
+        password = ask_secret("password")
     given = {
         "user": user,
         "env": [*variables] or None,

@@ -36,12 +36,17 @@ class TextFile(Struct, frozen=True):
 
 def decode(data: bytes) -> TextFile | None:
     """None if the data is binary."""
-    bom, encoding = next(entry for entry in _ENCODINGS if data.startswith(entry[0]))
+    bom, encoding = marked_encoding(data)
     try:
         text = data[len(bom) :].decode(encoding, _errors(encoding))
     except UnicodeDecodeError:
         return None
     return None if "\0" in text else TextFile(text, encoding, bom)
+
+
+def marked_encoding(data: bytes) -> tuple[bytes, str]:
+    """Its byte order mark and the encoding that this names. With none it is UTF-8."""
+    return next(entry for entry in _ENCODINGS if data.startswith(entry[0]))
 
 
 def _errors(encoding: str) -> str:

@@ -1,15 +1,32 @@
 """A credential that the environment gives."""
 
+import os
 from collections.abc import Mapping
-from pathlib import Path
+
+from remit.core import saved
+from remit.core.errors import RemitError
 
 _LARGEST_FILE = 65536
 
 
 def given(name: str, env: Mapping[str, str]) -> str:
     """The variable, or the content of the file that NAME_FILE names. Empty if there is neither."""
-    value = env.get(name, "").strip()
-    if not value and (path := env.get(f"{name}_FILE")):
-        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-            value = file.read(_LARGEST_FILE).strip()
-    return value
+    return saved.trimmed(env.get(name, "")) or in_file(f"{name}_FILE", env)
+
+
+def in_file(variable: str, env: Mapping[str, str]) -> str:
+    """The content of the file that the variable names. Empty if it is not set."""
+    if not (path := saved.trimmed(env.get(variable, ""))):
+        return ""
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise RemitError(
+            f"Can't read the file that {variable} names: {error.strerror}.", "Check its path."
+        ) from None
+    if len(data) > _LARGEST_FILE:
+        raise RemitError(
+            f"The file that {variable} names is over {_LARGEST_FILE >> 10} KB.", "Check its path."
+        )
+    return saved.trimmed(saved.text(data, f"The file that {variable} names"))

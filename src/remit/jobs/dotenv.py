@@ -7,7 +7,7 @@ from remit.secrets.names import credential_kind
 
 DUMMY = "dummy"
 _ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=[ \t]*("[^"]*"|'[^']*'|[^\r\n]*)""", re.MULTILINE
+    r"""^[^\S\n]*(?:export[^\S\n]+)?([A-Za-z_]\w*)[^\S\n]*=[^\S\n]*("[^"]*"|'[^']*'|[^\r\n]*)""", re.MULTILINE
 )
 _HARMLESS = re.compile(
     r"(?i)true|false|yes|no|on|off|\d{1,5}|localhost|127\.0\.0\.1|debug|info|development|test"

@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from remit.core import saved
 from remit.core.errors import RemitError
 
 Shape = TypeVar("Shape")
 _MAX_BYTES = 1 << 20
 _MAX_DEPTH = 20
+_JSON_RULES = "JSON has only straight double quotes, no comments, and no comma after the last entry."
 
 
 class JsonFile:
@@ -22,11 +24,7 @@ class JsonFile:
         if path.is_file() and path.stat().st_size > _MAX_BYTES:
             raise RemitError(f"{path} is larger than {_MAX_BYTES >> 20} MB.")
         data = path.read_bytes() if path.is_file() else b""
-        try:
-            self._text = data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise RemitError(f"{path}, line {line}: this is not UTF-8.", "Save the file as UTF-8.") from None
+        self._text = saved.without_odd_endings(saved.text(data, str(path)))
         self._repeats_a_key = False
         self.content = self._parse() if self._text.strip() else {}
 
@@ -47,7 +45,7 @@ class JsonFile:
         try:
             content = json.loads(self._text, object_pairs_hook=self._as_object, parse_float=_number)
         except json.JSONDecodeError as error:
-            hint = "JSON has only straight double quotes, no comments, and no comma after the last entry."
+            hint = saved.lookalike(self._text[error.pos : error.pos + 1]) or _JSON_RULES
             raise self._on_line(error.lineno, f"this is not JSON ({error.msg}).", hint) from None
         except (RecursionError, ValueError):
             raise RemitError(f"{self.path} is nested too deeply, or has too long a number.") from None

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from remit.core import saved
 from remit.core.errors import Blocked, RemitError, UsageError
 from remit.core.verdict import Category, Decision
 from remit.effects.notify import service_at
@@ -159,7 +160,7 @@ def delete(ledger: Ledger, name: str, *, may_prompt: bool) -> bool:
 def _trimmed(text: str) -> str:
     if len(text) > MAX_BYTES:
         raise UsageError(f"That is longer than {MAX_BYTES >> 10} KB, which no key is.")
-    if trimmed := text.strip().strip("\ufeff\u200b").strip():
+    if trimmed := saved.trimmed(text):
         return trimmed
     raise UsageError("Nothing was given.", "Type it at the prompt, or pipe it in.")
 

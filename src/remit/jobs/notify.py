@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from remit.core import variables
 from remit.core.errors import RemitError
 from remit.core.job import Job, dollars
 from remit.core.terminal import one_line
@@ -66,7 +67,7 @@ def send_test(ledger: Ledger, env: Mapping[str, str]) -> list[Sent]:
 
 def split_addresses(text: str) -> list[str]:
     """A comma or a space may be part of an address, so only one before a scheme separates two."""
-    parts = re.split(r"[\r\n]|(?<![\s,])[\s,]++(?=[A-Za-z][\w+.-]*://)", text.removeprefix("\ufeff"))
+    parts = re.split(r"[\r\n]|(?<![\s,])[\s,]++(?=[A-Za-z][\w+.-]*://)", text)
     addresses = list(dict.fromkeys(filter(None, (part.strip().strip(",").strip() for part in parts))))
     if len(addresses) > MAX_ADDRESSES:
         raise RemitError(f"There are more than {MAX_ADDRESSES} addresses to notify.")
@@ -111,7 +112,7 @@ def _channels(env: Mapping[str, str]) -> Iterator[_Channel]:
         yield _Channel("desktop", Category.READ_ONLY, lambda it: delivery.to_desktop(bus, it.title, it.body))
     seen = set()
     for source, read in (
-        (keys.NOTIFY_VARIABLE, partial(_from_environment, env)),
+        (keys.NOTIFY_VARIABLE, partial(variables.given, keys.NOTIFY_VARIABLE, env)),
         (keys.KEYCHAIN, keys.stored_addresses),
     ):
         try:
@@ -142,19 +143,6 @@ def _broken(name: str, error: Exception) -> _Channel:
         raise error
 
     return _Channel(name, Category.NETWORK, fail)
-
-
-def _from_environment(env: Mapping[str, str]) -> str:
-    text, path = (env.get(keys.NOTIFY_VARIABLE + suffix, "").strip() for suffix in ("", "_FILE"))
-    if text or not path:
-        return text
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read(65536)
-    except OSError as error:
-        raise RemitError(
-            f"Can't read the file that {keys.NOTIFY_VARIABLE}_FILE names: {error.strerror}."
-        ) from None
 
 
 def _send(channels: list[_Channel], message: Message, add: Callable[..., int], initiator: str) -> list[Sent]:

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from remit.core import saved
 from remit.effects.git import SECRET_PATHSPECS, ignored
 from remit.jobs import dotenv
 from remit.jobs.config_entries import MAX_DATABASES
@@ -180,12 +181,12 @@ class Proposals:
         file = self._base.repository.root / path
         with suppress(OSError):
             if file.is_file() and not file.is_symlink() and file.stat().st_size <= _MAX_FILE_BYTES:
-                return dotenv.settings(file.read_text("utf-8-sig", "replace"))
+                return dotenv.settings(saved.loose_text(file.read_bytes()))
         return {}
 
     def _text(self, path: str) -> str:
         entry = self._base.entry(path)
-        return self._base.blob(entry.oid).decode("utf-8-sig", "replace") if entry else ""
+        return saved.loose_text(self._base.blob(entry.oid)) if entry else ""
 
     def _safe(self, settings: dict[str, str]) -> dict[str, str]:
         def safe(name: str, value: str) -> str:

@@ -5,6 +5,7 @@ import shlex
 
 from msgspec import Struct
 
+from remit.core import saved
 from remit.core.errors import UsageError
 from remit.core.job import Privacy
 from remit.jobs.attachments.attachment import Attachment
@@ -47,7 +48,7 @@ def new_job_id(ledger: Ledger) -> str:
 
 
 def checked_text(text: str, what: str, example: str) -> str:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
+    text = saved.trimmed(text.replace("\r\n", "\n").strip())
     if not text:
         raise UsageError(f"The {what} is empty.", f"Say what to do, as in `{example}`.")
     if "\0" in text or (not text.isascii() and text.encode(errors="replace").decode() != text):
@@ -66,6 +67,10 @@ def split_command(command: str, name: str = "--verify") -> tuple[str, ...]:
         raise UsageError(f"{name} can't be split into arguments: {error}.") from None
     if not argv:
         raise UsageError(f"{name} is empty.", 'Give a command, such as "make check".')
+    if advice := saved.lookalike("".join(word for word in words if not {"'", '"'} & set(word))):
+        raise UsageError(
+            f"{name} would not be split as it looks.", f"{advice} If you mean it, put it in quotes."
+        )
     if operator := next(filter(_SHELL_OPERATORS.__contains__, words), None):
         hint = "Give each command by itself, or name a script."
         raise UsageError(f"{name} runs without a shell, so {operator} has no meaning.", hint)

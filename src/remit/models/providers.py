@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from remit.core.errors import Blocked, RemitError, UsageError
+from remit.core.variables import in_file
 from remit.models import addresses, service_account
 
 WireName = Literal["anthropic", "chat", "responses", "gemini", "openrouter", "ollama"]
@@ -246,12 +247,9 @@ def _service_account(env: Mapping[str, str]) -> service_account.Account:
 
 def _read(variable: str, env: Mapping[str, str]) -> str:
     try:
-        with open(env[variable].strip(), encoding="utf-8-sig", errors="replace") as file:
-            return file.read(65536).strip()
-    except OSError as error:
-        raise Blocked(
-            "key", f"Can't read the file that {variable} names: {error.strerror}.", "Check its path."
-        ) from None
+        return in_file(variable, env)
+    except RemitError as error:
+        raise Blocked("key", error.message, error.hint) from None
 
 
 def no_model() -> Model:

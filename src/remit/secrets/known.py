@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
+from remit.core import saved
 from remit.secrets.names import credential_kind
 from remit.secrets.patterns import is_token, url_password
 from remit.secrets.spans import as_kind, to_bytes
@@ -19,7 +20,7 @@ _PEM = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).)*+)", re.DOTALL)
 _PEM_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{40,}={0,2}")
 # The value is only looked ahead at, so that a quote left open swallows no later line.
 _SETTING = re.compile(
-    r"""^[ \t]*+(?:\#[ \t]*+)?(?:(?:export|set)[ \t]++)?(?P<name>[\w.-]++)[ \t]*+[=:][ \t]*+
+    r"""^[^\S\n]*+(?:\#[^\S\n]*+)?(?:(?:export|set)[^\S\n]++)?(?P<name>[\w.-]++)[^\S\n]*+[=:][^\S\n]*+
     (?= "(?P<double>(?:\\.|[^"\\])*+)" | '(?P<single>[^']*+)' | `(?P<back>[^`]*+)` | (?P<bare>[^\n]*+) )""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -46,8 +47,7 @@ def from_file(name: str, data: bytes) -> dict[str, str]:
     name = name.rpartition("/")[2].lower()
     if _TEMPLATE.search(name) or name.endswith(".pub"):
         return {}
-    codec = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    text = re.sub(r"\r\n?", "\n", data.decode(codec, "replace"))
+    text = saved.loose_text(data, keeps_bytes=True)
     if ("-----BEGIN" in text and name.endswith((".pem", ".key"))) or name.startswith("id_"):
         return _key_lines(text)
     if name.endswith(".key") and len(text.split()) == 1:
@@ -63,7 +63,7 @@ def _credentials(settings: Iterable[tuple[str, str]]) -> dict[str, str]:
     found: dict[str, str] = {}
     ordinary = set()
     for name, value in settings:
-        value = value.strip()
+        value = saved.trimmed(value.strip())
         if "PRIVATE KEY" in value:
             found |= _key_lines(value)
         elif "://" in value and not _is_webhook(name, value):
@@ -122,9 +122,9 @@ def _key_lines(text: str) -> dict[str, str]:
 def _key_file(path: str) -> str:
     """An unreadable file gives no value to hide. Whoever needs the key reports that."""
     try:
-        file = Path(path).expanduser()
+        file = Path(saved.trimmed(path)).expanduser()
         if file.is_file() and file.stat().st_size <= _LARGEST_KEY_FILE:
-            return file.read_text("utf-8-sig", "replace")
+            return saved.loose_text(file.read_bytes(), keeps_bytes=True)
     except (OSError, RuntimeError):
         pass
     return ""
@@ -136,7 +136,8 @@ def _dotenv_settings(text: str) -> Iterator[tuple[str, str]]:
             yield match["name"], match["double"]
             yield match["name"], _unescaped(match["double"])
         elif match["bare"] is not None:
-            yield match["name"], re.split(r"(?:^|[ \t])#", match["bare"], maxsplit=1)[0]
+            value = re.split(r"(?:^|\s)#", match["bare"], maxsplit=1)[0]
+            yield match["name"], value.strip().strip(saved.CURLY_QUOTES)
         else:
             yield match["name"], match["single"] or match["back"] or ""
 

@@ -9,6 +9,7 @@ from itertools import compress, filterfalse, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from remit.core import saved
 from remit.core.errors import RemitError
 from remit.core.paths import folders_above
 from remit.effects.git import Git, GitError
@@ -175,7 +176,7 @@ class Commit:
         entry = self.entry(path := self.followed(path))
         if not entry or entry.mode in (LINK, SUBMODULE) or path in self.unseen:
             return ""
-        return self.blob(entry.oid).decode("utf-8-sig", errors="replace")
+        return saved.loose_text(self.blob(entry.oid))
 
     def followed(self, path: str) -> str:
         """Where it leads, if it is a link."""

@@ -14,6 +14,7 @@ from remit.apps.auth.credentials import from_variable
 from remit.apps.auth.logins import Flow, Location, Login, Logins, OAuthClient, Secrets
 from remit.apps.auth.tokens import TokenServer
 from remit.apps.auth_headers import HEADER_NAME, RESERVED_HEADERS
+from remit.core import saved
 from remit.core.errors import RemitError, UsageError
 from remit.gate.acts import record_act
 from remit.gate.record import Record
@@ -122,7 +123,7 @@ def _require_keychain(person: Person, *, is_personal: bool) -> None:
 
 def _typed(login: Login, person: Person) -> str:
     what = {"bearer": "token", "basic": "password", "api-key": "key", "oauth": "client secret"}[login.kind]
-    secret = person.ask_secret(what).removeprefix("\ufeff").strip()
+    secret = saved.trimmed(person.ask_secret(what))
     if not (secret and secret.isprintable() and (secret.isascii() or login.kind == "basic")):
         raise UsageError(f"The {what} is empty, or is not one line of plain text.")
     return secret

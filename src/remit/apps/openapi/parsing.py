@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from remit.core import saved
 from remit.core.errors import RemitError
 from remit.core.terminal import one_line
 from remit.effects.bounded import in_child
@@ -15,6 +16,9 @@ _EXPANDS = "has YAML aliases that expand too far"
 _YAML_SECONDS = 60
 _TOO_DEEP = "is nested too deeply"
 _MARKUP = re.compile(r"\s*<(?!<)")
+_ODD = saved.ODD_SPACES + saved.CURLY_QUOTES
+_ODD_LAYOUT = re.compile(rf"(?m)^[ {{\[-]*+(?:\S[^\s:]*+: *+)?[{_ODD}]")
+_ODD_KEY = re.compile(rf'[{{,:\[]"(?:[{_ODD}][^"]*+":|[\w$]++:[{_ODD}]|[{_ODD}](?:[\w.#/]++)[{_ODD}]")')
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[)')
 
 
@@ -23,13 +27,10 @@ class BadDocument(RemitError):
 
 
 def parse(data: bytes, label: str) -> Any:
-    codec = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     try:
-        text = data.decode(codec)
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise BadDocument(f"{label} is not UTF-8 text.", "Save it as UTF-8.")
+        text = saved.without_odd_endings(saved.text(data, label))
+    except saved.NotText as error:
+        raise BadDocument(error.message, error.hint) from None
     if _MARKUP.match(text):
         raise BadDocument(
             f"{label} is an HTML or XML page, not an OpenAPI document.",
@@ -48,7 +49,8 @@ def _json(text: str, label: str) -> Any:
         try:  # YAML takes what people leave in JSON, such as a trailing comma
             return _yaml(text, label)
         except BadDocument:
-            raise BadDocument(f"{label} is not valid JSON: {one_line(str(error))}.") from None
+            problem = f"{label} is not valid JSON: {one_line(str(error))}."
+            raise BadDocument(problem, _lookalike_in_layout(text)) from None
 
 
 def _yaml(text: str, label: str) -> Any:
@@ -77,8 +79,18 @@ def _yaml(text: str, label: str) -> Any:
         raise BadDocument(f"{label} {_TOO_DEEP}, or its YAML aliases expand too far.")
     value, problem = msgspec.json.decode(result)
     if problem:
-        raise BadDocument(f"{label} {problem}.")
+        raise BadDocument(f"{label} {problem}.", _lookalike_in_layout(text))
+    # A description may have such a line, so only what came of it tells.
+    if (advice := _lookalike_in_layout(text)) and _ODD_KEY.search(result.decode()):
+        raise BadDocument(f"{label} is not laid out as it looks.", advice)
     return value
+
+
+def _lookalike_in_layout(text: str) -> str:
+    if text.isascii() or not (found := _ODD_LAYOUT.search(text)):
+        return ""
+    line = text.count("\n", 0, found.start()) + 1
+    return f"See line {line}. {saved.lookalike(found[0])}"
 
 
 def _problem(message: str) -> str:

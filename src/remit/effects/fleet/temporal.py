@@ -4,13 +4,13 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import timedelta
-from pathlib import Path
 
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
+from remit.core import variables
 from remit.core.errors import RemitError
 from remit.core.fleet import Ticket, machine_name, timeout_seconds
 from remit.core.home import TEMPORAL_VARIABLE
@@ -31,10 +31,11 @@ class Temporal:
         scheme, numeric, name, port = parts.groups()
         self.address = f"{f'[{numeric}]' if numeric else name}:{port or 7233}"
         self._namespace = env.get("REMIT_TEMPORAL_NAMESPACE", "").strip() or "default"
-        authority, certificate, key, stored_key = (
-            _file(env, f"REMIT_TEMPORAL_{each}_FILE") for each in ("CA", "CERT", "KEY", "API_KEY")
+        authority, certificate, key = (
+            variables.in_file(f"REMIT_TEMPORAL_{each}_FILE", env).encode() or None
+            for each in ("CA", "CERT", "KEY")
         )
-        self._api_key = env.get("REMIT_TEMPORAL_API_KEY", "").strip() or _text(stored_key)
+        self._api_key = variables.given("REMIT_TEMPORAL_API_KEY", env)
         if bool(certificate) != bool(key):
             raise RemitError("REMIT_TEMPORAL_CERT_FILE and REMIT_TEMPORAL_KEY_FILE go together.")
         needs_tls = bool(authority or certificate or self._api_key)
@@ -112,16 +113,3 @@ class Temporal:
             asyncio.run(connected())
         except (RuntimeError, RPCError) as error:
             raise self.failure(error) from None
-
-
-def _file(env: Mapping[str, str], variable: str) -> bytes | None:
-    if not (path := env.get(variable, "").strip()):
-        return None
-    try:
-        return Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise RemitError(f"Can't read the file that {variable} names: {error.strerror}.") from None
-
-
-def _text(content: bytes | None) -> str:
-    return (content or b"").decode("utf-8-sig", "replace").strip()

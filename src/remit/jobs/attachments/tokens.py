@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
+from remit.core import variables
 from remit.core.errors import RemitError
 from remit.jobs.attachments.links import origin_of
 
@@ -13,8 +13,8 @@ def token_for(origin: str, env: Mapping[str, str]) -> tuple[str, str] | None:
     for name, home in _homes(env).items():
         if _origin(home) != origin:
             continue
-        if not (token := env.get(name, "").strip()) and (file := env.get(f"{name}_FILE", "").strip()):
-            name, token = f"{name}_FILE", Path(file).expanduser().read_text("utf-8-sig", "replace").strip()
+        token = variables.given(name, env)
+        name = name if env.get(name, "").strip() else f"{name}_FILE"
         if token and not re.fullmatch(r"[!-~]+", token):
             raise RemitError(f"The token in {name} has a space or a non-ASCII character.", "Copy it again.")
         if token:

@@ -2,10 +2,9 @@
 
 import os
 from functools import cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from remit.core import extras
+from remit.core import extras, variables
 from remit.core.errors import RemitError
 from remit.core.fleet import machine_name
 from remit.core.home import DATABASE_VARIABLE, state_dir
@@ -52,16 +51,8 @@ def temporal_of(ledger: Ledger) -> "Temporal":
 
 def password_for(address: "Address") -> str:
     """Empty leaves it to libpq, which knows PGPASSWORD and ~/.pgpass."""
-    if password := address.options.get("password") or os.environ.get(PASSWORD_VARIABLE, "").strip():
-        return password
-    if not (file := os.environ.get(f"{PASSWORD_VARIABLE}_FILE", "").strip()):
-        return _in_keychain(str(address))
-    try:
-        return Path(file).expanduser().read_text("utf-8-sig", "replace").strip()
-    except OSError as error:
-        raise RemitError(
-            f"Can't read the file that {PASSWORD_VARIABLE}_FILE names: {error.strerror}."
-        ) from None
+    given = address.options.get("password") or variables.given(PASSWORD_VARIABLE, os.environ)
+    return given or _in_keychain(str(address))
 
 
 def known_secrets() -> dict[str, str]:

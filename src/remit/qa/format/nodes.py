@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from remit.core import saved
 from remit.core.extras import require
 
 _MAX_DEPTH = 100
@@ -11,7 +12,10 @@ _MAX_NODES = 200_000  # with aliases expanded
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CAUSES = (
     (r"^ *\t", "it is indented with a tab. Use spaces."),
-    (r"^ *[\xa0\u2000-\u200b\u3000]", "it is indented with a no-break or other odd space. Use plain ones."),
+    (
+        rf"^ *(?:-? *\w+:|-)?[{saved.ODD_SPACES}]",
+        "it has a no-break or other odd space here or just above. Use plain ones.",
+    ),
     (r""": [^"'$]*\$\{[^}]*: """, "an expression has `: ` in it. Put the whole value in quotes."),
     (r"""[{\[][^"'}]*\$\{""", "an expression stands within { } or [ ]. Put it in quotes."),
 )
@@ -44,7 +48,8 @@ def documents(text: str) -> list[Node]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         begun = f", {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        why = _usual_cause(text.split("\n")[mark.line :][:1] if mark else []) or f"{error.problem}{begun}."
+        near = text.split("\n")[max(mark.line - 1, 0) : mark.line + 1] if mark else []
+        why = _usual_cause(near[::-1]) or f"{error.problem}{begun}."
         raise Invalid(mark.line + 1 if mark else 1, f"This is not YAML: {why}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode(errors="replace").count(b"\n", 0, error.position) + 1
@@ -52,6 +57,12 @@ def documents(text: str) -> list[Node]:
     except UnicodeEncodeError as error:
         raise Invalid(text.count("\n", 0, error.start) + 1, "This is not UTF-8 text.") from None
     return [each for each in found if each.value is not None]
+
+
+def require_plain(name: Node) -> None:
+    """To YAML an odd space is a letter, so one in the layout becomes a part of a key or a command."""
+    if isinstance(name.value, str) and not name.is_quoted and (advice := saved.lookalike(name.value)):
+        raise Invalid(name.line, f"This is not laid out as it looks. {advice}")
 
 
 def _usual_cause(lines: list[str]) -> str:
@@ -90,6 +101,9 @@ def _mapping(parts: list[Node]) -> dict[str, Node]:
     for key, value in zip(parts[::2], parts[1::2], strict=True):
         if not isinstance(key.value, str):
             raise Invalid(key.line, "A key must be text. Put a value that starts with { or [ in quotes.")
+        require_plain(key)
+        if isinstance(value.value, str) and not value.is_quoted:
+            value = value._replace(value=saved.trimmed(value.value))
         mapping[key.value] = value._replace(line=key.line)
     return mapping
 

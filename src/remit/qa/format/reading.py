@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from remit.core import text_files
+from remit.core import saved
 from remit.core.errors import UsageError
 from remit.core.terminal import one_line
 from remit.effects.local_folder import workspace_root
 from remit.qa.format import grammar
 from remit.qa.format.doubts import doubts
 from remit.qa.format.flow import EXPRESSION, Deferred, Flow, Options, Problem, Script, Step
-from remit.qa.format.nodes import Invalid, Node, documents
+from remit.qa.format.nodes import Invalid, Node, documents, require_plain
 from remit.qa.format.options import converted, guess
 from remit.secrets.files import is_secret_name
 
+_BLANK_LINE = re.compile(r"(?m)^[ \t]++$")  # YAML refuses one that has a tab
+_CURLY_VALUE = re.compile(rf"[ -]*+\w++: ++[{saved.CURLY_QUOTES}].*[{saved.CURLY_QUOTES}] *$")
 _MAX_BYTES = 2 << 20
 _MAX_NESTING = 40
 _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".mp4")
@@ -63,13 +65,21 @@ class Reader:
         if real not in self._flows:
             self._open.append(real)
             try:
-                self._flows[real] = self._parsed(path, documents(read_text(real)))
+                self._flows[real] = self._parsed(path, documents(text := read_text(real)))
+                self._note_curly_quotes(path, text)
             except Invalid as invalid:
                 self._flows[real] = None
                 self._note(self.shown(path), invalid.line, "invalid", invalid.message)
             finally:
                 self._open.pop()
         return self._flows[real]
+
+    def _note_curly_quotes(self, path: Path, text: str) -> None:
+        """The app may really show them, so it is only a warning."""
+        for number, line in enumerate(text.split("\n"), 1):
+            if _CURLY_VALUE.match(line):
+                message = "Curly quotes are a part of the text. To quote it, type plain ones."
+                self._note(self.shown(path), number, "ignored", message)
 
     def _parsed(self, path: Path, parts: list[Node]) -> Flow:
         header = parts.pop(0).value if parts and isinstance(parts[0].value, dict) else {}
@@ -185,9 +195,12 @@ def read_text(path: Path) -> str:
             data = file.read(_MAX_BYTES + 1)
     except OSError as error:
         raise Invalid(1, f"{path.name} can't be read: {error.strerror}.") from None
-    if len(data) > _MAX_BYTES or not (decoded := text_files.decode(data)):
-        raise Invalid(1, f"{path.name} is binary, or over {_MAX_BYTES >> 20} MB.")
-    return decoded.text
+    if len(data) > _MAX_BYTES:
+        raise Invalid(1, f"{path.name} is over {_MAX_BYTES >> 20} MB.")
+    try:
+        return _BLANK_LINE.sub("", saved.without_odd_endings(saved.text(data, path.name)))
+    except saved.NotText as error:
+        raise Invalid(error.line, "This is not UTF-8 text.") from None
 
 
 def read_selector(text: str) -> Options:
@@ -201,6 +214,7 @@ def read_selector(text: str) -> Options:
 
 
 def _named(node: Node) -> tuple[str, Node]:
+    require_plain(node)
     if isinstance(node.value, str):
         return node.value, Node(None, node.line)
     if not isinstance(node.value, dict) or not node.value:
