@@ -199,6 +199,13 @@ def test_what_is_dearer_is_dropped_at_any_depth_but_not_from_a_tools_own_schema(
     assert relayed("chat", {"service_tier": "priority"})[0]["service_tier"] == "default"
 
 
+def test_only_betas_that_are_known_to_cost_nothing_pass():
+    relay = Relay(resolve("anthropic", {}), Price(), "anthropic", lambda text, is_own: text)
+    asked = "claude-code-20250219, fast-mode-2026-02-01,effort-2025-11-24,some-words-of-a-file"
+    relay.take("", {"anthropic-beta": asked}, json.dumps({"messages": HI}).encode())
+    assert relay.headers["anthropic-beta"] == "claude-code-20250219,effort-2025-11-24"
+
+
 def test_a_deferred_tool_counts_where_it_is_loaded():
     tool = {"name": "big", "description": "word " * 2000, "input_schema": {}, "defer_loading": True}
     loading = {"type": "tool_result", "content": [{"type": "tool_reference", "tool_name": "big"}]}

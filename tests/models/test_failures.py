@@ -9,10 +9,14 @@ from email.utils import formatdate
 
 import pytest
 
+from remit.core.conversation import Reply, ToolCall, ToolResult, Usage
 from remit.core.errors import Blocked, Failed
 from remit.effects import http
 from remit.gate.model_call import ContextOverflow
-from tests.support.model_client import Client
+from remit.models.providers import no_model, resolve
+from remit.models.responses import Responses
+from remit.models.wire import Request, read_response
+from tests.support.model_client import Client, listed_price
 from tests.support.model_script import Error
 from tests.support.model_server import ModelServer, Raw, drop, error, say
 
@@ -208,6 +212,15 @@ def routed(status, message, **metadata):
     return Raw(json.dumps({"error": {"message": message, "metadata": metadata}}).encode(), status=status)
 
 
+def events(*sent):
+    return "".join(f"data: {json.dumps(each)}\n\n" for each in sent).encode()
+
+
+def failed_stream(code, message="No.", before=()):
+    failed = {"status": "failed", "error": {"code": code, "message": message}}
+    return Raw(events(*before, {"type": "response.failed", "response": failed}))
+
+
 QUOTA = "You exceeded your current quota, please check your plan and billing details."
 
 
@@ -232,7 +245,25 @@ QUOTA = "You exceeded your current quota, please check your plan and billing det
         ("gemini", google(429, f"{QUOTA} Quota exceeded for metric: requests, limit: 0"), "key", None),
         ("openrouter", routed(402, "Insufficient credits."), "key", None),
         ("openrouter", routed(403, "Key limit exceeded."), "key", None),
-        ("openrouter", routed(403, "Refused.", flagged_input="x"), "provider", None),
+        ("openrouter", routed(403, "Refused.", flagged_input="x"), "refusal", None),
+        ("openrouter", routed(403, "Request blocked: a pattern was found", patterns=["x"]), "refusal", None),
+        (
+            "openrouter",
+            Raw(b'{"error": {"message": "No.", "availability": {"code": "region_restricted"}}}', status=403),
+            "provider",
+            None,
+        ),
+        ("openai", error(429, code="organization_usage_limit_exceeded"), "key", None),
+        ("openai", error(429, "Rate limit reached. Please try again in 11.5s."), "rate_limit", 11.5),
+        ("azure", failed_stream("credit_balance_exhausted"), "key", None),
+        ("azure", failed_stream("rate_limit_exceeded", "Please retry after 45 seconds."), "rate_limit", 45),
+        (
+            "local",
+            error(400, "The number of tokens to keep is greater than the context length"),
+            "context",
+            None,
+        ),
+        ("openai", error(400, "This model's maximum prompt length is 131072."), "context", None),
         ("openrouter", error(402, "Over the in-flight budget.", retry_after=20), "rate_limit", 20),
     ],
 )
@@ -245,6 +276,106 @@ def test_a_dead_key_is_told_from_a_wait_and_neither_holds_the_worker(provider, i
         client.step()
     assert (raised.value.reason, getattr(raised.value, "retry_after", None)) == (reason, retry_after)
     assert (client.waits, len(server.requests), client.caller.spent_usd) == ([], 1, 0)
+
+
+def test_azures_rate_limit_inside_a_stream_is_free_and_waits_as_its_header_asks():
+    body = events(
+        {"type": "response.failed", "response": {"status": "failed", "error": None}},
+        {"type": "error", "error": {"type": "too_many_requests", "message": "Over the limit."}},
+    )
+    failure = read_response(Responses(no_model()), Request([], {}), 200, {"retry-after": "30"}, body).result
+    assert (failure.kind, failure.unbilled, failure.retry_after) == ("rate_limit", True, 30)
+
+
+@pytest.mark.parametrize(
+    ("item", "reason"),
+    [
+        (error(400, code="content_filter"), "refusal"),
+        (error(400, code="context_length_exceeded"), "context"),
+        (failed_stream("image_too_large"), "provider"),
+        (failed_stream("insufficient_quota", before=[{"type": "response.output_item.added"}]), "key"),
+    ],
+)
+def test_what_azure_may_have_read_is_charged_and_not_sent_again(item, reason):
+    with (
+        ModelServer([item, say("Hi")]) as server,
+        Client(server.env("azure")) as client,
+        pytest.raises((Blocked, Failed)) as raised,
+    ):
+        client.step()
+    [attempt] = client.attempts
+    assert (raised.value.reason, attempt["usd"]) == (reason, attempt["reserved"])
+
+
+def test_googles_own_500_is_free_and_a_gateways_is_not():
+    script = [Raw(b'{"error": {"status": "INTERNAL"}}', status=500), Raw(b"Oops", status=500), say("Hi")]
+    with ModelServer(script) as server, Client(server.env("gemini")) as client:
+        client.step()
+    assert [each["usd"] for each in client.attempts[:2]] == [0, client.attempts[1]["reserved"]]
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "This endpoint's maximum context length is 200000 tokens (230000 of text input, 8192 in the output).",
+        "input length and `max_tokens` exceed context limit: 198000 + 8192 > 200000",
+    ],
+)
+def test_a_prompt_that_fills_the_window_leaves_the_output_limit_alone(complaint):
+    with ModelServer([error(400, complaint), say("Hi")]) as server, Client(server.env("local")) as client:
+        with pytest.raises(ContextOverflow):
+            client.step()
+        client.step()
+    assert [request["max_tokens"] for request in server.requests] == [8192, 8192]
+
+
+def test_a_call_that_ollama_cannot_read_comes_back_as_a_broken_one():
+    broken = Raw(b'{"message": {"thinking": "Hm"}}\n{"error": "error parsing tool call: raw=\'{\'"}\n')
+    with ModelServer([broken]) as server, Client(server.env("ollama")) as client:
+        assert [each.name for each in client.step().calls] == ["malformed_call"]
+
+
+@pytest.mark.parametrize("content", [None, "no certificate"])
+def test_certificates_that_cannot_be_read_are_named_and_cost_nothing(
+    content, tmp_path, monkeypatch, closed_port
+):
+    monkeypatch.setenv("SSL_CERT_FILE", str(file := tmp_path / "ca.pem"))
+    if content:
+        file.write_text(content)
+    env = {"REMIT_MODEL": "anthropic", "ANTHROPIC_API_KEY": "unused"}
+    env["ANTHROPIC_BASE_URL"] = f"https://127.0.0.1:{closed_port}"
+    with Client(env) as client, pytest.raises(Failed, match="SSL_CERT_FILE"):
+        client.step()
+    assert client.attempts == []
+
+
+def test_a_workspace_that_keeps_calls_in_the_us_pays_and_reserves_a_tenth_more():
+    def reply(geo):
+        usage = {"input_tokens": 100, "output_tokens": 10, "inference_geo": geo}
+        return Raw(json.dumps({"stop_reason": "end_turn", "usage": usage}).encode())
+
+    def attempts(geo):
+        with ModelServer([reply(geo)] * 2) as server, Client(server.env()) as client:
+            client.step()
+            client.step()
+        return [client.attempts[0]["usd"], client.attempts[1]["reserved"]]
+
+    assert attempts("us") == pytest.approx([1.1 * usd for usd in attempts("global")])
+
+
+def test_openais_regional_address_costs_a_tenth_more():
+    def cost(url):
+        return listed_price(resolve("openai", {"OPENAI_BASE_URL": url})).cost(Usage(input=1000))
+
+    assert cost("https://eu.api.openai.com/v1") == pytest.approx(1.1 * cost("https://api.openai.com/v1"))
+
+
+def test_another_providers_call_id_goes_to_anthropic_in_the_form_that_it_takes():
+    call = ToolCall("functions.read:0", "read", "{}")
+    with ModelServer([say("Hi")]) as server, Client(server.env()) as client:
+        client.messages += [Reply(calls=(call,)), ToolResult(call.id, "text")]
+        client.step()
+    assert server.raw_requests[0].count(b'"functions_read_0"') == 2
 
 
 def test_a_recorder_that_blocks_stops_the_call():

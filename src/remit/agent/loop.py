@@ -135,10 +135,16 @@ class Agent:
         """True if a reply without calls wasn't meant as the end, and the model has been told so."""
         if reply.stop == "refusal":
             raise Failed("refusal", "The model declined the task.")
-        if reply.stop != "length" and not looks_like_call(reply.text, self._tool_names):
+        problem = "The model can't make a proper tool call."
+        if reply.stop == "length":
+            reminder = prompts.CUT_OFF
+        elif not reply.text.strip():
+            reminder, problem = prompts.EMPTY_REPLY, "The model keeps giving empty replies."
+        elif looks_like_call(reply.text, self._tool_names):
+            reminder = prompts.CALL_AS_TEXT
+        else:
             return False
         if self._transcript.origins[-2 * _MAX_REMINDERS :] == ["reminder", "model"] * _MAX_REMINDERS:
-            raise Failed("stuck", "The model can't make a proper tool call.", "Try a stronger model.")
-        reminder = prompts.CUT_OFF if reply.stop == "length" else prompts.CALL_AS_TEXT
+            raise Failed("stuck", problem, "Try a stronger model.")
         self._transcript.tell(UserText(reminder), "reminder")
         return True

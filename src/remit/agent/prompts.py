@@ -68,6 +68,7 @@ READ_ONLY_TOOLS = tuple(each for each in TOOLS if each.name not in ("edit", "wri
 
 CALL_AS_TEXT = "You wrote a tool call as text, so nothing ran. Call the tool itself."
 CUT_OFF = "Your reply was cut off at its length limit. Go on, in smaller steps."
+EMPTY_REPLY = "Your reply was empty. Go on with the task, or if it is done, say what you did."
 OVERTAKEN = "You were stopped before this had finished, and the user has spoken since. It was not repeated."
 RESUMED = (
     "The job was paused and has resumed. Your changes are as you left them. "

@@ -54,7 +54,7 @@ class AppEndpoint(Endpoint):
         timeouts = {"connect": min(seconds, _CONNECT_SECONDS), "read": seconds, "write": seconds}
         deadline = time.monotonic() + seconds
         try:
-            with self._connections().stream(
+            with self.connections().stream(
                 request.method,
                 url,
                 headers=[(name.encode(), value.encode()) for name, value in headers],

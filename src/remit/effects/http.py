@@ -14,6 +14,8 @@ from remit import __version__
 from remit.core.errors import Failed
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpcore2
 
 MAX_RESPONSE_BYTES = 32 * 2**20
@@ -64,7 +66,7 @@ class Endpoint:
         """A POST, or with no body a GET. `seconds` replaces the timeouts that suit a model."""
         import httpcore2
 
-        pool = self._connections()
+        pool = self.connections()
         sending = self._headers | headers | ({} if body is None else {"content-length": str(len(body))})
         status, headers, received, broken, sent = 0, {}, bytearray(), "", False
         deadline = time.monotonic() + (seconds or MAX_SECONDS)
@@ -109,11 +111,13 @@ class Endpoint:
             pool.close()
         return Response(status, headers, bytes(received), broken)
 
-    def _connections(self) -> "httpcore2.ConnectionPool":
+    def connections(self) -> "httpcore2.ConnectionPool":
+        """Opens none. Raises Failed if the environment's proxy or certificates are of no use."""
         import httpcore2
 
-        if self._pool is None:  # it builds a TLS context only when it first needs one
+        if self._pool is None:
             self._pool = httpcore2.ConnectionPool(
+                ssl_context=_certificates() if self._origin.startswith("https:") else None,
                 proxy=_proxy_for(self._origin) if self._use_proxy else None,
                 keepalive_expiry=_KEEP_ALIVE_SECONDS,
                 network_backend=_loopback_only() if urlsplit(self._origin).hostname == "localhost" else None,
@@ -123,6 +127,16 @@ class Endpoint:
     def close(self) -> None:
         if self._pool is not None:
             self._pool.close()
+
+
+def _certificates() -> "ssl.SSLContext":
+    import httpcore2
+
+    try:
+        return httpcore2.default_ssl_context()
+    except OSError as error:
+        problem = f"The certificates to trust can't be read: {error.strerror}."
+        raise Failed("provider", problem, "Check that SSL_CERT_FILE names a PEM file.") from None
 
 
 def _loopback_only() -> "httpcore2.NetworkBackend":

@@ -67,11 +67,12 @@ class Budget:
         self._price = price
         self.limit_usd = limit_usd
         self.spent_usd = spent_usd
+        self.premium = 1.0  # on the listed price, once a reply has shown one
 
     def quote(self, input_bound: int, wanted_output: int, *, spare: bool) -> Reservation | None:
         """None if not even a short reply is affordable. `spare` keeps money back for a second attempt."""
         now = time.time()
-        per_input, per_output = self._price.dearest(input_bound, now, now + MAX_SECONDS)
+        per_input, per_output = self._dearest(input_bound, now)
         if not per_input and not per_output:
             return Reservation(0.0, input_bound, wanted_output, True, now)
         input_usd = input_bound * per_input
@@ -90,9 +91,7 @@ class Budget:
 
     def within(self, reservation: Reservation, usd: float) -> Reservation:
         """With its output limit lowered to cost `usd` at most, if a short reply still fits."""
-        per_output = self._price.dearest(
-            reservation.input_bound, reservation.time, reservation.time + MAX_SECONDS
-        )[1]
+        _, per_output = self._dearest(reservation.input_bound, reservation.time)
         excess = reservation.usd + _ROUNDING_USD - usd
         cut = math.ceil(excess / per_output) if per_output and excess > 0 else 0
         if reservation.max_output - cut < _SHORT_OUTPUT:
@@ -109,10 +108,14 @@ class Budget:
 
     def cost(self, reservation: Reservation, usage: Usage) -> float:
         """If the price changed during the call, the dearer one."""
-        return max(self._price.cost(usage, reservation.time), self._price.cost(usage))
+        return self.premium * max(self._price.cost(usage, reservation.time), self._price.cost(usage))
 
     def cost_unfinished(self, reservation: Reservation, prompt_usage: Usage | None) -> float:
         """The model may have gone on writing, up to its limit, after we stopped hearing it."""
         if prompt_usage is None:
             return reservation.usd
         return self.cost(reservation, structs.replace(prompt_usage, output=reservation.max_output))
+
+    def _dearest(self, input_bound: int, start: float) -> tuple[float, float]:
+        per_input, per_output = self._price.dearest(input_bound, start, start + MAX_SECONDS)
+        return per_input * self.premium, per_output * self.premium

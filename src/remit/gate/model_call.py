@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import time
 from collections.abc import Callable
 from typing import Protocol
@@ -15,7 +14,7 @@ from remit.core.errors import Blocked, Failed, RemitError
 from remit.gate.budget import Budget, InputBound, Reservation
 from remit.gate.local_check import LocalCheck
 from remit.gate.model_link import Link
-from remit.models.failures import Failure, refuses_images
+from remit.models.failures import Failure, is_free, refuses_images, refuses_output_limit
 from remit.models.formats import wire_for
 from remit.models.live_text import LiveText
 from remit.models.prices import Price
@@ -26,10 +25,6 @@ from remit.models.wire import Outcome, Request, SizesWindow, Wire, read_response
 FIRST_OUTPUT_LIMIT = 8192
 HIGHEST_OUTPUT_LIMIT = 65536
 LOWEST_OUTPUT_LIMIT = 1024
-_OUTPUT_LIMIT_COMPLAINT = re.compile(
-    r"max_(completion_|output_)?tokens.{0,40}(too large|>|less than|above max)|in the (completion|output)"
-    r"|maxOutputTokens value"
-)
 
 
 class Recorder(Protocol):
@@ -136,9 +131,7 @@ class ModelCaller:
                 return result
             if _has_images(request) and refuses_images(result):
                 raise ImagesRefused(self._model.label, result.message)
-            if result.kind in ("bad_request", "context_overflow") and self._adapt(
-                result.message, reservation
-            ):
+            if result.kind in ("bad_request", "context_overflow") and self._adapt(result, reservation):
                 continue
             wait = seconds_to_wait(result, retries)
             if wait is None:
@@ -199,6 +192,7 @@ class ModelCaller:
         self._budget.reserve(reservation)
         outcome, status = self._send(request, body)
         result = outcome.result
+        self._budget.premium = max(self._budget.premium, outcome.premium)
         facts: dict[str, object] = {"http_status": status}
         usage = (result.usage if isinstance(result, Reply) else None) or outcome.prompt_usage
         if usage:
@@ -208,7 +202,7 @@ class ModelCaller:
             usd = outcome.usd
         elif isinstance(result, Reply) and result.usage:
             usd = self._budget.cost(reservation, result.usage)
-        elif isinstance(result, Failure) and result.unbilled:
+        elif isinstance(result, Failure) and is_free(result, self._model.provider, status):
             usd = 0.0
         else:
             usd = self._budget.cost_unfinished(reservation, outcome.prompt_usage)
@@ -244,12 +238,13 @@ class ModelCaller:
             calls.append(call)
         return structs.replace(reply, calls=tuple(calls))
 
-    def _adapt(self, complaint: str, reservation: Reservation) -> bool:
+    def _adapt(self, failure: Failure, reservation: Reservation) -> bool:
         """Each change is made once or halves a limit, so adapting ends."""
-        if self._wire.adapt(complaint):
+        if self._wire.adapt(failure.message):
             return True
-        if _OUTPUT_LIMIT_COMPLAINT.search(complaint) and reservation.max_output >= 2 * LOWEST_OUTPUT_LIMIT:
-            self._output_limit = self._highest_output_limit = reservation.max_output // 2
+        limit = reservation.max_output
+        if limit >= 2 * LOWEST_OUTPUT_LIMIT and refuses_output_limit(failure, limit):
+            self._output_limit = self._highest_output_limit = limit // 2
             return True
         return False
 
@@ -267,6 +262,8 @@ class ModelCaller:
                 return Blocked("rate_limit", f"{label} is rate limited ({said}).", later, retry_after=wait)
             case "context_overflow":
                 return ContextOverflow(f"The conversation is too long for {label} ({said}).")
+            case "filtered":
+                return Failed("refusal", f"A filter in front of {label} blocked the request ({said}).")
             case "bad_request":
                 return Failed(
                     "provider",

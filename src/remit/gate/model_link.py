@@ -39,7 +39,8 @@ class Link:
         self._headers_made = 0.0
 
     def sign_in(self) -> None:
-        """Does no I/O. Raises Blocked if the credential is of no use."""
+        """Sends nothing. Raises if the credential, the proxy or the certificates are of no use."""
+        self._endpoint.connections()
         if not self._headers or abs(time.time() - self._headers_made) > _HEADERS_SECONDS:
             self._headers = {"content-type": "application/json", **key_headers(self._model, self._key)}
             self._headers_made = time.time()

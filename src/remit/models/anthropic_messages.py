@@ -16,6 +16,7 @@ from msgspec import Raw, Struct
 from remit.core.conversation import Image, Prompt, Reply, ToolCall, ToolResult, Usage, UserText
 from remit.models import failures
 from remit.models.images import part_with
+from remit.models.prices import REGIONAL_PREMIUM
 from remit.models.providers import Model
 from remit.models.wire import (
     CUT_OFF,
@@ -34,6 +35,7 @@ from remit.models.wire import (
     to_json,
 )
 
+_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _THINKING = ("thinking", "redacted_thinking")
 _CACHE_MARK = b',"cache_control":{"type":"ephemeral"}}'
 _MAX_MESSAGE_MARKS = 3  # of four; the other follows the tools and the system prompt
@@ -116,14 +118,14 @@ class AnthropicMessages:
                 break
             event = msgspec.convert(payload, _Event)
             if event.error:
-                return Outcome(failures.from_event(payload), stream.usage())
+                return stream.outcome(failures.from_event(payload))
             stream.take(event)
         if stream.stop_reason is None:
-            return Outcome(CUT_OFF, stream.usage())
+            return stream.outcome(CUT_OFF)
         reply = stream.reply(stream.stop_reason)
         if reply.opaque:
             reply = msgspec.structs.replace(reply, seal=self._seal(_laid_out(reply), request.digest))
-        return Outcome(reply, stream.usage())
+        return stream.outcome(reply)
 
     def _reply_blocks(self, reply: Reply, prefix: bytes) -> list[Block]:
         blocks = _laid_out(reply)
@@ -154,7 +156,8 @@ def _image_block(image: Image) -> bytes:
 def _user_block(message: UserText | ToolResult) -> Block:
     if isinstance(message, UserText):
         return {"type": "text", "text": or_empty(message.text)}
-    block: Block = {"type": "tool_result", "tool_use_id": message.call_id, "content": or_empty(message.text)}
+    call_id = accepted_name(message.call_id)
+    block: Block = {"type": "tool_result", "tool_use_id": call_id, "content": or_empty(message.text)}
     return block | {"is_error": True} if message.is_error else block
 
 
@@ -163,7 +166,7 @@ def _laid_out(reply: Reply) -> list[Block]:
     for slot, content in in_order(reply):
         if isinstance(content, ToolCall):
             made = {"name": accepted_name(content.name), "input": arguments_object(content.arguments)}
-            blocks.append({"type": "tool_use", "id": content.id, **made})
+            blocks.append({"type": "tool_use", "id": accepted_name(content.id), **made})
         elif slot.get("type") in _THINKING:
             blocks.append(slot)
         elif content and content.strip():
@@ -176,6 +179,7 @@ class _Usage(Struct):
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     output_tokens: Count | None = None
+    inference_geo: str | None = None  # a workspace can make a dearer one its default
 
 
 class _Piece(Struct):
@@ -211,7 +215,7 @@ class _Stream:
     def __init__(self) -> None:
         self.stop_reason: str | None = None
         self._blocks: dict[int, list[_Piece]] = {}
-        self._counts: dict[str, int] = {}
+        self._counts: dict[str, Any] = {}
         self._output_is_final = False
 
     def take(self, event: _Event) -> None:
@@ -227,8 +231,12 @@ class _Stream:
             self._counts |= {name: n for name, n in msgspec.structs.asdict(event.usage).items() if n}
             self._output_is_final = self.stop_reason is not None and event.usage.output_tokens is not None
 
+    def outcome(self, result: Reply | failures.Failure) -> Outcome:
+        premium = REGIONAL_PREMIUM if self._counts.get("inference_geo") == "us" else 1
+        return Outcome(result, self.usage(), premium=premium)
+
     def usage(self) -> Usage | None:
-        usage = Usage(*(self._counts.get(name, 0) for name in _Usage.__struct_fields__))
+        usage = Usage(*(self._counts.get(name, 0) for name in _COUNTS))
         return usage if usage.prompt else None
 
     def reply(self, stop_reason: str) -> Reply:

@@ -1,5 +1,6 @@
 """What a guest's request may hold, in each wire format. A field that is not listed is not passed on."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
@@ -66,6 +67,14 @@ NARROWED = {
     "reasoning": "effort summary context max_tokens enabled exclude",
     "generationConfig": "maxOutputTokens temperature topP topK stopSequences thinkingConfig responseMimeType",
 }
+# Anthropic's betas, less their dates, that change neither the price nor where data goes. No other passes.
+PASSED_BETAS = re.compile(
+    r"(claude-code|interleaved-thinking|fine-grained-tool-streaming|advanced-tool-use|context-management"
+    r"|context-1m|effort|per-turn-control|prompt-caching-scope|redact-thinking|structured-outputs"
+    r"|task-budgets|token-efficient-tools|model-context-window-exceeded|inline-tools|output-128k"
+    r"|thinking-(token-count|binding-controls|display-updates|display-titles)"
+    r"|mid-conversation-(tool-changes|output-config|system|system-clear-at))-20[0-9-]{6,8}"
+)
 # They stand for more tokens than they have bytes.
 REFUSED_TYPES = ("item_reference", "compaction", "computer_screenshot", "image_generation_call")
 

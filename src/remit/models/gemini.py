@@ -33,6 +33,7 @@ from remit.models.wire import (
     or_empty,
     split_usage,
     to_json,
+    withheld_call,
 )
 
 NO_SIGNATURE = "skip_thought_signature_validator"
@@ -239,8 +240,8 @@ class _Stream:
                     layout[-1] |= signed
         end_text()
         stop: Literal["end", "length", "refusal"] = "end"
-        if self.finish in _BAD_CALLS:  # the call is withheld; as a broken one, it gets an error to learn from
-            calls.append(ToolCall("", "malformed_call", join_text([self._finish_message or self.finish])))
+        if self.finish in _BAD_CALLS:
+            calls.append(withheld_call(self._finish_message or self.finish))
         elif self.finish != "STOP":
             stop = "length" if self.finish in _CUT_SHORT else "refusal"  # the rest are filters
         return Reply("".join(texts), tuple(calls), stop, self.usage, tuple(layout))

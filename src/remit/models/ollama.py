@@ -1,5 +1,6 @@
 """Ollama's own chat format. Its Chat Completions takes no window size, and drops old messages unseen."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,6 +25,7 @@ from remit.models.wire import (
     or_empty,
     split_usage,
     to_json,
+    withheld_call,
 )
 
 # Each change of the window reloads the model, so it only ever doubles.
@@ -32,6 +34,7 @@ _LARGEST_WINDOW = 2**20
 _REPLY_ROOM = 4096
 _BYTES_A_TOKEN = 3  # a guess; if it is too low, the server says so
 _TOKENS_AN_IMAGE = 4096  # a guess too
+_BAD_CALL = re.compile(r"error parsing tool call|XML syntax error|failed to parse .{0,20}(XML|JSON)")
 
 
 class Ollama:
@@ -79,6 +82,8 @@ class Ollama:
         pieces = []
         for payload in events:
             chunk = msgspec.convert(payload, _Chunk)
+            if chunk.error and _BAD_CALL.match(str(chunk.error)):
+                return Outcome(Reply(calls=(withheld_call(str(chunk.error)),)))
             if chunk.error:
                 return Outcome(failures.from_event(payload))
             pieces.append(chunk.message or _Message())

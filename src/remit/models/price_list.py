@@ -7,11 +7,11 @@ import re
 from genai_prices import types as listed
 from genai_prices.data import providers
 
-from remit.models.prices import DAY, Period, Price, Rates
+from remit.models.prices import DAY, REGIONAL_PREMIUM, Period, Price, Rates
 from remit.models.providers import Model
 
 _SELLERS = {"gemini": "google", "vertex": "google"}
-_VERTEX_REGIONAL_PREMIUM = 1.1
+_REGIONAL = re.compile(r"^https://[a-z]+\.api\.openai\.com/|/locations/(?!global/)")
 _SNAPSHOT_SUFFIX = re.compile(r"(-latest|[-@]\d{8}|-\d{4}-\d\d-\d\d)$")
 
 
@@ -29,8 +29,7 @@ def look_up(model: Model) -> Price | None:
     )
     if not schedule or not all(_is_per_token(item.prices) for item in schedule):
         return None
-    regional = model.provider == "vertex" and re.search(r"/locations/(?!global/)", model.base_url)
-    factor = _VERTEX_REGIONAL_PREMIUM if regional else 1
+    factor = REGIONAL_PREMIUM if _REGIONAL.search(model.base_url) else 1
     return Price(tuple(_period(item, factor) for item in schedule), entry.context_window)
 
 

@@ -19,6 +19,7 @@ from remit.models.providers import Model
 
 PerMillion = Annotated[float, Meta(ge=0, le=1e6)]
 CACHE_WRITE_PREMIUM = 1.25  # what Anthropic and OpenAI charge, as a multiple of the input price
+REGIONAL_PREMIUM = 1.1  # what Anthropic, OpenAI and Google charge to keep a call in one region
 DAY = 86_400
 
 

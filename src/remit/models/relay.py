@@ -9,7 +9,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from remit.core.conversation import Prompt, Reply
-from remit.models.dialects import DIALECTS, Format
+from remit.models.dialects import DIALECTS, PASSED_BETAS, Format
 from remit.models.formats import wire_for
 from remit.models.guest_content import Clear, Content, Refused
 from remit.models.prices import Price
@@ -69,10 +69,9 @@ class Relay:
         elif self._format == "chat" and self.is_stream:
             self._request.fields["stream_options"] = {"include_usage": True}
         elif self._format == "anthropic":
-            betas = re.fullmatch(r"[\w,. -]{1,2000}", headers.get("anthropic-beta", ""), re.ASCII)
-            self.headers = {"anthropic-version": "2023-06-01"} | (
-                {"anthropic-beta": betas[0]} if betas else {}
-            )
+            asked = dict.fromkeys(map(str.strip, headers.get("anthropic-beta", "").split(",")))
+            betas = ",".join(filter(PASSED_BETAS.fullmatch, asked))
+            self.headers = {"anthropic-version": "2023-06-01"} | ({"anthropic-beta": betas} if betas else {})
 
     def encode(self, prompt: Prompt) -> Request:
         own = {name: value for wire in self._wires for name, value in wire.encode(NO_PROMPT).fields.items()}

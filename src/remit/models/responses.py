@@ -10,6 +10,7 @@ from msgspec import Raw, Struct
 
 from remit.core.conversation import Message, Prompt, Reply, ToolCall, ToolResult, Usage, UserText
 from remit.models import failures
+from remit.models.failures import Failure
 from remit.models.images import data_url, part_with
 from remit.models.providers import Model
 from remit.models.wire import (
@@ -95,17 +96,24 @@ class Responses:
 
     def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
         items: list[_Item] = []
+        outcome, has_begun = Outcome(CUT_OFF), False
         for payload in events:
             if payload == "[DONE]":
                 break
             kind = msgspec.convert(payload, _Head).type
+            has_begun = has_begun or kind.startswith("response.output_")
             if kind == "response.output_item.done":
                 items.append(msgspec.convert(payload.get("item"), _Item))
             elif kind in _ENDS or (not kind and "status" in payload):  # or it was not streamed
-                return _outcome(msgspec.convert(payload.get("response", payload), _Response), items)
+                outcome = _outcome(msgspec.convert(payload.get("response", payload), _Response), items)
             elif kind == "error" or payload.get("error"):
-                return Outcome(failures.from_event(payload))
-        return Outcome(CUT_OFF)
+                outcome = Outcome(failures.from_event(payload))
+            if outcome.result is not CUT_OFF:  # Azure's `response.failed` leaves the cause to the next event
+                break
+        # This format opens its stream before it checks a quota, so here a 429 arrives as an event.
+        if isinstance(failed := outcome.result, Failure) and failed.kind in ("rate_limit", "key"):
+            return Outcome(msgspec.structs.replace(failed, unbilled=not has_begun))
+        return outcome
 
     def _encoded(self, message: Message) -> tuple[list[bytes], int]:
         if not isinstance(message, Reply):

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from remit.core.conversation import Prompt, Reply, ToolCall, ToolSpec, Usage
 from remit.models import failures, retries
@@ -41,6 +42,7 @@ class Outcome(Struct, frozen=True):
     result: Reply | Failure
     prompt_usage: Usage | None = None  # what a stream that then failed had reported of its input
     usd: float | None = None  # where the provider reports the cost
+    premium: float = 1  # how many times the listed price this account turns out to pay
 
 
 class Wire(Protocol):
@@ -82,9 +84,14 @@ def read_response(wire: Wire, request: Request, status: int, headers: dict[str, 
     if text.lstrip().startswith("<"):
         return Outcome(Failure("bad_reply", "it is a web page"))
     try:
-        return wire.decode(request, _events(text))
+        outcome = wire.decode(request, _events(text))
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         return Outcome(Failure("transient", f"the reply is malformed ({error})"))
+    # Azure tells of a rate limit inside the stream, and of the wait in the headers of its 200.
+    if isinstance(failed := outcome.result, Failure) and failed.kind == "rate_limit":
+        wait = max(failed.retry_after, retries.asked_for(headers))
+        return replace(outcome, result=replace(failed, retry_after=wait))
+    return outcome
 
 
 def _events(text: str) -> Iterator[Any]:
@@ -166,8 +173,13 @@ def split_usage(
 
 
 def accepted_name(name: str) -> str:
-    """A made-up tool name, in the form that providers accept in a past call."""
+    """A made-up tool name, or another provider's id, in the form that providers accept in a past call."""
     return _NOT_IN_NAMES.sub("_", name)[:64] or "unnamed"
+
+
+def withheld_call(complaint: str) -> ToolCall:
+    """For a call that the server could not read. As a broken one, it gets an error to learn from."""
+    return ToolCall("", "malformed_call", join_text([complaint]))
 
 
 def gemini_path(name: str) -> str:
