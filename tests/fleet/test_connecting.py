@@ -191,7 +191,7 @@ def test_temporal_is_reached_over_tls_only_if_both_certificates_hold(temporal, t
 def test_without_the_variables_nothing_of_the_fleet_is_imported(world):
     program = """if True:
         import contextlib, sys
-        import remit.jobs.worker
+        import remit.jobs.queue.worker
         from remit.cli.main import remit
         for line in ("status", "status --digest", "approvals", "history", "diff a", "submit t --queue-only"):
             with contextlib.suppress(SystemExit, Exception):

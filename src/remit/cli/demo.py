@@ -21,7 +21,7 @@ def demo(scripted: bool, yes: bool, no_sandbox: bool, model: str | None) -> None
     from remit.jobs import consent
     from remit.jobs.demo import sample
     from remit.jobs.demo.scripted import scripted_model
-    from remit.jobs.foreground import submit_and_run
+    from remit.jobs.queue.foreground import submit_and_run
     from remit.jobs.request import Request, new_job_id
     from remit.jobs.settings import load_settings
     from remit.ledger.log import Ledger

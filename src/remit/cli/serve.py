@@ -55,7 +55,7 @@ def serve(context: click.Context, /, worker: bool, once: bool, jobs: int | None,
     for option in context.command.params:
         if option.name in web and context.get_parameter_source(option.name) is not ParameterSource.DEFAULT:
             raise click.UsageError(f"{option.opts[0]} is for the server, and --worker runs none.")
-    from remit.jobs.worker import serve as run_worker
+    from remit.jobs.queue.worker import serve as run_worker
 
     run_worker(jobs, "queue_empty" if once else "stopped", _say, fleet=has_fleet())
 

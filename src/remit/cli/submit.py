@@ -23,8 +23,8 @@ from remit.core.errors import Blocked
 from remit.core.home import has_fleet
 from remit.core.job import Job, Privacy
 from remit.core.terminal import inert
-from remit.jobs.dispatch import live_workers
-from remit.jobs.queueing import queue_job
+from remit.jobs.queue.dispatch import live_workers
+from remit.jobs.queue.queueing import queue_job
 from remit.jobs.request import CONFIG, MAX_TASK_CHARS, Request, checked_budget, checked_text, new_job_id
 from remit.ledger.log import Ledger
 
@@ -216,7 +216,7 @@ def _with_attachments(ledger: Ledger, request: Request, wanted: Wanted) -> Reque
 
 
 def _run_here(ledger: Ledger, request: Request) -> Job:
-    from remit.jobs.foreground import submit_and_run
+    from remit.jobs.queue.foreground import submit_and_run
 
     with Progress() as progress:
         return submit_and_run(ledger, request, progress.show)

@@ -15,7 +15,7 @@ from remit.gate import command_rows, trust
 from remit.gate.command_rows import Ask
 from remit.jobs.build_output import followed
 from remit.jobs.build_requests import BuildFolder, Call, Reply, Wish
-from remit.jobs.dispatch import own_environment, plain_environment
+from remit.jobs.queue.dispatch import own_environment, plain_environment
 from remit.ledger.log import Ledger
 from remit.workspace.builds.outcome import Ran
 

@@ -27,8 +27,8 @@ from remit.gate import command_rows, trust
 from remit.gate.record import Record
 from remit.jobs.build_desk import BuildDesk
 from remit.jobs.build_requests import RELEASE, BuildFolder, Call, Reply, Wish
-from remit.jobs.dispatch import Answer
-from remit.jobs.intake import take_environment
+from remit.jobs.queue.dispatch import Answer
+from remit.jobs.queue.intake import take_environment
 from remit.jobs.salt import installation_salt
 from remit.ledger.batches import CALL_PREFIX
 from remit.ledger.jobs import open_approvals

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from remit import __version__
 from remit.core.home import cache_dir
-from remit.jobs.dispatch import Answer, Environment
+from remit.jobs.queue.dispatch import Answer, Environment
 from remit.workspace.builds.choice import Choice
 from remit.workspace.builds.outcome import Ran
 

@@ -10,8 +10,8 @@ from remit.core.job import ENDED, Approval, Job, dollars
 from remit.core.terminal import valid_unicode
 from remit.gate.acts import record_act
 from remit.jobs import states
-from remit.jobs.dispatch import handing_over
 from remit.jobs.folders import JobFolder
+from remit.jobs.queue.dispatch import handing_over
 from remit.jobs.request import checked_budget
 from remit.ledger.jobs import find_job, find_owner, jobs_in, open_approvals
 from remit.ledger.log import Ledger

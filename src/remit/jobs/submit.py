@@ -17,8 +17,8 @@ from remit.jobs import exposure, keys, repo_config
 from remit.jobs.attachments import quoting
 from remit.jobs.config import load_config
 from remit.jobs.consent import choose_model
-from remit.jobs.dispatch import FILE_VARIABLE_ENDINGS
 from remit.jobs.order import Entrant, Order
+from remit.jobs.queue.dispatch import FILE_VARIABLE_ENDINGS
 from remit.jobs.request import CONFIG, Request, checked_budget
 from remit.jobs.salt import installation_salt
 from remit.jobs.secret_places import locate

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from remit.core.event import Event
 from remit.core.job import ACTIVE, Job
-from remit.jobs.dispatch import handing_over, live_workers
 from remit.jobs.folders import JobFolder
+from remit.jobs.queue.dispatch import handing_over, live_workers
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
 from remit.ledger.requests import waiting_request

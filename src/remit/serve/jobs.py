@@ -12,7 +12,7 @@ from remit.core.terminal import valid_unicode
 from remit.gate.acts import record_act
 from remit.jobs import control
 from remit.jobs.order import load_order
-from remit.jobs.queueing import queue_job
+from remit.jobs.queue.queueing import queue_job
 from remit.jobs.request import Request, checked_text, new_job_id
 from remit.jobs.review import merging, rejecting
 from remit.jobs.review.work import diff_of

@@ -172,7 +172,7 @@ class Slash:
         self._say(f"Nothing was sent. These {len(body):,} bytes would go to {self.chat.model.label}.", "bold")
 
     def _submit(self, task: str) -> None:
-        from remit.jobs.queueing import queue_job
+        from remit.jobs.queue.queueing import queue_job
 
         if self._options.dry_run:
             raise RemitError("This chat is a dry run, so it starts no job.")

@@ -23,7 +23,7 @@ from remit.jobs.fleet.relay import keeper_of_secrets
 from remit.jobs.fleet.running import FleetRun
 from remit.jobs.fleet.tidying import MARK, tidy_hourly
 from remit.jobs.folders import JobFolder
-from remit.jobs.process import minded
+from remit.jobs.queue.process import minded
 from remit.jobs.run import run_job
 from remit.ledger import leases, roster
 from remit.ledger.database import TAKEN_OVER

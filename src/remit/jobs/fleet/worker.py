@@ -13,8 +13,8 @@ from remit.core.fleet import ANY, LOCAL, checked_label, machine_name, timeout_se
 from remit.effects import channel
 from remit.jobs.fleet.connecting import open_ledger
 from remit.jobs.fleet.process import Run, run_for_caller
+from remit.jobs.queue.worker import Worker
 from remit.jobs.settings import load_settings
-from remit.jobs.worker import Worker
 
 LABELS_VARIABLE = "REMIT_FLEET_LABELS"
 

@@ -1,7 +1,7 @@
 """Put a job in this machine's queue."""
 
 from remit.core.job import Job
-from remit.jobs.dispatch import handing_over
+from remit.jobs.queue.dispatch import handing_over
 from remit.jobs.request import Request
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger

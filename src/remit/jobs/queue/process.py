@@ -14,7 +14,7 @@ from remit.effects.locks import FileLock
 from remit.effects.sandbox import client as sandbox
 from remit.gate import trust
 from remit.jobs.credentials import Credentials
-from remit.jobs.dispatch import HOME_VARIABLES
+from remit.jobs.queue.dispatch import HOME_VARIABLES
 from remit.jobs.run import run_job
 from remit.jobs.site import Site
 from remit.ledger.jobs import find_job

@@ -8,12 +8,12 @@ from remit.core.event import Event
 from remit.core.job import Job
 from remit.effects import files, http
 from remit.effects.sandbox import client as sandbox
-from remit.jobs.dispatch import handing_over
 from remit.jobs.folders import JobFolder
-from remit.jobs.process import run_here
+from remit.jobs.queue.dispatch import handing_over
+from remit.jobs.queue.process import run_here
+from remit.jobs.queue.waking import needs_a_worker
 from remit.jobs.request import Request
 from remit.jobs.submit import Submission
-from remit.jobs.waking import needs_a_worker
 from remit.ledger.jobs import find_job, is_taken
 from remit.ledger.log import Ledger
 from remit.models.providers import Model

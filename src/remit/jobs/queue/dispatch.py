@@ -146,7 +146,9 @@ def _start_worker() -> Path:
 
     folder, listener = enlist()
     with closing(listener):
-        processes.spawn("remit.jobs.worker", str(folder), plain_environment(os.environ), listener.fileno())
+        processes.spawn(
+            "remit.jobs.queue.worker", str(folder), plain_environment(os.environ), listener.fileno()
+        )
     return folder
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from remit.core.errors import Blocked, explain
 from remit.core.terminal import valid_unicode
-from remit.jobs.dispatch import HOME_VARIABLES, Answer
+from remit.jobs.queue.dispatch import HOME_VARIABLES, Answer
 from remit.jobs.request import Request
 from remit.jobs.submit import Submission
 from remit.ledger.log import Ledger

@@ -22,14 +22,14 @@ from remit.core.home import cache_dir
 from remit.core.job import ACTIVE, ENDED, Job
 from remit.effects import channel, files, http, processes
 from remit.effects.locks import FileLock
-from remit.jobs import dispatch, waking
 from remit.jobs.claim import clear_after_deaths
 from remit.jobs.credentials import Credentials
-from remit.jobs.dispatch import Answer, Hand, Submit, Wake
 from remit.jobs.folders import JobFolder
-from remit.jobs.intake import answer_submission
 from remit.jobs.order import load_order
-from remit.jobs.process import run_for_worker
+from remit.jobs.queue import dispatch, waking
+from remit.jobs.queue.dispatch import Answer, Hand, Submit, Wake
+from remit.jobs.queue.intake import answer_submission
+from remit.jobs.queue.process import run_for_worker
 from remit.jobs.settings import load_settings
 from remit.ledger.jobs import find_job, is_taken, jobs_in
 from remit.ledger.log import Ledger
@@ -173,7 +173,7 @@ class Worker:
         # A fork would carry every key that this worker holds.
         feed = msgspec.json.encode((os.getpid(), credentials.without_cloud()))
         return processes.spawn(
-            "remit.jobs.process", job.id, dispatch.plain_environment(os.environ), lock.fd, feed
+            "remit.jobs.queue.process", job.id, dispatch.plain_environment(os.environ), lock.fd, feed
         )
 
     def _fork(self, work: Callable[[], None]) -> int:
