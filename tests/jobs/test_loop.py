@@ -136,6 +136,14 @@ def test_a_repeated_step_is_pointed_out_and_then_ends_the_job(world):
     assert world.changed(job) == {"notes.txt": "M"}
 
 
+def test_an_empty_reply_is_not_the_end_of_the_work(world):
+    world.commit(NOTES)
+    job = world.job([say(""), CHANGE_NOTES, *[say(" ")] * 4])
+
+    assert (job.outcome, world.changed(job)) == (("failed", "stuck"), {"notes.txt": "M"})
+    assert "empty replies" in job["detail"]
+
+
 def test_the_same_test_after_each_new_edit_is_no_repeat(world):
     world.commit(NOTES)
     rounds = [

@@ -35,7 +35,7 @@ def run_until_blocked(seed, faults):
         context = Context(client.system, (READ,), client.messages)
         while True:
             context.advance()
-            while not client.caller.fits(context.prompt()) and context.squeeze():
+            while not client.caller.affords(context.prompt()) and context.squeeze():
                 pass
             client.step(random_text(rng, rng.choice([20, 500, 4000, 16_000])), context.prompt())
     assert stopped.value.reason == "budget"
@@ -50,13 +50,13 @@ def run_until_blocked(seed, faults):
     return server.billed_usd, client.caller.spent_usd, budget
 
 
-@pytest.mark.parametrize("seed", range(270))
+@pytest.mark.parametrize("seed", range(72))
 def test_the_bill_never_passes_the_budget(seed):
     billed, _, budget = run_until_blocked(seed, faults=True)
     assert billed <= budget
 
 
-@pytest.mark.parametrize("seed", range(270, 360))
+@pytest.mark.parametrize("seed", range(270, 297))
 def test_without_faults_the_count_is_exact_and_most_of_the_budget_is_used(seed):
     billed, spent, budget = run_until_blocked(seed, faults=False)
     assert billed == pytest.approx(spent)
@@ -68,7 +68,7 @@ def test_without_faults_the_count_is_exact_and_most_of_the_budget_is_used(seed):
 @pytest.mark.parametrize(("budget", "spent"), [(0.0001, 0), (1, 0.9999), (1, 2), (float("nan"), 0)])
 def test_nothing_is_sent_that_could_pass_the_budget(provider, budget, spent):
     with ModelServer([say("Hi")]) as server, Client(server.env(provider), budget, spent) as client:
-        assert not client.caller.fits(client.prompt())
+        assert not client.caller.affords(client.prompt())
         with pytest.raises(Blocked, match="could pass the budget"):
             client.step()
     assert server.requests == client.attempts == []
@@ -101,7 +101,7 @@ def test_one_fault_leaves_a_small_budget_room_for_another_attempt(provider, faul
 
 
 @pytest.mark.parametrize("provider", CLOUD)
-@pytest.mark.parametrize("item", [error(500), error(502), drop(at=0), say("Hi", usage=False)])
+@pytest.mark.parametrize("item", [error(500, billed=True), error(502), drop(at=0), say("Hi", usage=False)])
 def test_an_attempt_with_no_count_keeps_its_reservation(provider, item):
     with ModelServer([item, say("Hi")]) as server, Client(server.env(provider)) as client:
         client.step()

@@ -86,6 +86,6 @@ def test_the_gate_refuses_a_cloud_model_whatever_chose_it(tmp_path, rules_cache,
         terms = Terms(model, cloud.key, Price(), "here", local_only, None)
         line = ModelLine(Transcript(record, 1), terms, 1, 0)
         with pytest.raises(Blocked, match=why):
-            line.ask(Prompt("", (), ()))
+            line.call(Prompt("", (), ()))
 
     assert cloud.connections == 0

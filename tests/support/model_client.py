@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from remit.core.conversation import Prompt, ToolResult, ToolSpec, UserText
-from remit.gate.model_call import ModelCaller
+from remit.gate.model_call import ModelCaller, Recorder
 from remit.models.prices import price_for
 from remit.models.providers import key_for, resolve
 
@@ -24,7 +24,7 @@ def listed_price(model):
         return price_for(model, {}, Path(folder))
 
 
-class Client:
+class Client(Recorder):
     """Holds one conversation. Waits between retries are noted, not slept.
 
     `wire` replaces the format that the address implies, as for Responses on loopback.

@@ -65,7 +65,8 @@ class Gemini(ChatCompletions):
 
     def error(self, item):
         details = [{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": item.code or item.type}]
-        status = STATUSES.get(item.status, "INTERNAL")
+        # Google charges nothing for its own 500, so one that is billed stands for a gateway's.
+        status = None if item.billed else STATUSES.get(item.status, "INTERNAL")
         return {"error": {"code": item.status, "message": item.message, "status": status, "details": details}}
 
     def whole(self, model, blocks, stop, bill):

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from remit.agent.answer import Answer
 from remit.agent.extension import Extension, Quoted
 from remit.agent.tools import parse
 from remit.apps import offering, source
@@ -106,15 +107,17 @@ class AppTools(Extension):
         """A model that has found a tool often calls it by its own name."""
         return bool(self.specs) and (name in _ROUNDABOUT or any(each.name == name for each in self._listings))
 
-    def answer(self, call: ToolCall) -> Quoted:
+    def answer(self, call: ToolCall) -> Answer:
+        if not self.answers(call.name):
+            raise ToolError(f"There is no tool {one_line(call.name, 80)!r}.")
         try:
             if call.name == offering.SEARCH:
                 best = search(self._listings, parse(call, Search).query, _MATCHES)
                 schemas = [(each, self._caller.schema(self._tool(each.name))) for each in best]
-                return Quoted(offering.found(schemas), [Source("app-tools", each.name) for each in best])
+                return Answer(offering.found(schemas), [Source("app-tools", each.name) for each in best])
             if call.name == offering.DESCRIBE:
                 tool = self._tool(parse(call, Describe).name)
-                return Quoted(
+                return Answer(
                     offering.described(tool, self._caller.schema(tool)), [Source("app-tools", tool.name)]
                 )
             return self._send(self._prepared(call))
@@ -123,7 +126,7 @@ class AppTools(Extension):
             go_on = "`remit run --continue` goes on" if self._is_chat else f"run `remit unblock {job}` there"
             raise Blocked("app", error.message, f"{error.hint} Then {go_on}.".strip()) from None
 
-    def _send(self, call: source.Call) -> Quoted:
+    def _send(self, call: source.Call) -> Answer:
         position, tool = len(self._transcript.messages), call.tool
         try:
             reply = self._caller.send(
@@ -131,11 +134,11 @@ class AppTools(Extension):
             )
         except DryRun as dry:
             self._transcript.record.notice(f"Dry run, not sent: {dry.message}")
-            return Quoted(f"Dry run, so no request is sent. The user was shown: {one_line(dry.message, 500)}")
+            return Answer(f"Dry run, so no request is sent. The user was shown: {one_line(dry.message, 500)}")
         text = offering.told(tool.app, reply, is_read=call.effect.category is Category.READ_ONLY)
         if reply.status != "ok":
             raise ToolError(text)
-        return Quoted(text, [Source("app-reply", tool.name)])
+        return Answer(text, [Source("app-reply", tool.name)])
 
     def _step(self, position: int) -> str:
         """By the place that the call's result will have in the conversation."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from remit.agent.answer import Answer
 from remit.core.conversation import ToolCall, ToolSpec
 from remit.core.sources import Source
 from remit.gate.gate import Gate
@@ -39,6 +40,6 @@ class Extension:
         """A line for the result of an edit or a write, if there is anything to say."""
         return ""
 
-    def answer(self, call: ToolCall) -> Quoted:
+    def answer(self, call: ToolCall) -> Answer:
         """A ToolError goes to the model."""
         raise NotImplementedError

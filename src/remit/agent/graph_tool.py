@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from remit.agent.answer import Answer
 from remit.agent.code_graph import CodeGraph
 from remit.agent.extension import Extension, Quoted
 from remit.agent.tools import parse
@@ -79,7 +80,7 @@ class GraphTool(Extension):
             if self._is_reported and self._place[1].version:
                 self._graph.warm_up()
 
-    def answer(self, call: ToolCall) -> Quoted:
+    def answer(self, call: ToolCall) -> Answer:
         assert self._place
         gate, tree, _ = self._place
         question = parse(call, Question)
@@ -92,7 +93,7 @@ class GraphTool(Extension):
             first = about.partition(":")[0]
             path = first if "/" in first or language_of(first) else "."  # `Entry.key` is no secret file
         outcome = gate.perform(AskGraph(question.ask, about, path), self)
-        return Quoted(outcome.text or "[empty]", [Source("graph", path) for path in self._named])
+        return Answer(outcome.text or "[empty]", [Source("graph", path) for path in self._named])
 
     def perform(self, effect: Effect) -> Outcome:
         assert isinstance(effect, AskGraph)

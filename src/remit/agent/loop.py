@@ -7,17 +7,16 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Protocol
 
-from msgspec.structs import replace
-
 from remit.agent import prompts
+from remit.agent.answer import Answer
 from remit.agent.context import Context
 from remit.agent.repeats import Repeats
 from remit.agent.written_calls import looks_like_call
 from remit.core.conversation import Reply, ToolCall, ToolResult, ToolSpec, UserText
-from remit.core.errors import Blocked, Failed
-from remit.core.sources import Source
+from remit.core.errors import Blocked, Failed, ToolError
+from remit.gate.attempts import DailyCapReached
 from remit.gate.model_call import ContextOverflow
-from remit.gate.model_line import DailyCapReached, ModelLine
+from remit.gate.model_line import ModelLine
 from remit.gate.pause import Overtaken
 from remit.gate.transcript import Transcript
 
@@ -28,12 +27,10 @@ _CHARS_A_TOKEN = 3
 
 
 class Tools(Protocol):
-    changed_files: bool  # whether the last call did
-    sources: list[Source]  # of the last call's result
-
     def foresee(self, calls: Sequence[ToolCall]) -> None: ...
 
-    def answer(self, call: ToolCall) -> ToolResult: ...
+    def answer(self, call: ToolCall) -> Answer:
+        """A ToolError goes to the model."""
 
 
 def given_up(transcript: Transcript) -> list[ToolResult]:
@@ -112,7 +109,7 @@ class Agent:
         self._fit(context)
         while True:
             try:
-                return self._model.ask(context.prompt())
+                return self._model.call(context.prompt())
             except DailyCapReached:
                 raise  # waiting mends this at no loss
             except (ContextOverflow, Blocked) as error:
@@ -121,12 +118,15 @@ class Agent:
                     raise
 
     def _answer(self, call: ToolCall) -> None:
-        result = self._tools.answer(call)
-        self._keep_step(self._tools.changed_files)
-        count = self._repeats.count(call, result, changed_files=self._tools.changed_files)
+        try:
+            answer = self._tools.answer(call)
+        except ToolError as error:
+            answer = Answer(str(error), is_error=True)
+        self._keep_step(answer.changed_files)
+        text, count = answer.text, self._repeats.count(call, answer)
         if count >= _REPEATS_TO_WARN:
-            result = replace(result, text=f"{result.text}\n[{prompts.REPEATED.format(count=count)}]")
-        self._transcript.tell(result, sources=self._tools.sources)
+            text += f"\n[{prompts.REPEATED.format(count=count)}]"
+        self._transcript.tell(ToolResult(call.id, text, answer.is_error), sources=answer.sources)
         if count >= _REPEATS_TO_STOP:
             hint = "Reword the task, or try a stronger model."
             raise Failed("stuck", f"The model repeated one step {count} times.", hint)

@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from remit.agent.answer import Answer
 from remit.agent.prompts import tool
 from remit.agent.tools import parse
-from remit.core.conversation import ToolCall, ToolResult
+from remit.core.conversation import ToolCall
 from remit.core.errors import ToolError
 from remit.core.sources import Source
 from remit.core.terminal import one_line
@@ -81,30 +82,21 @@ class _Steps(Struct, forbid_unknown_fields=True):
 
 
 class QaTools:
-    changed_files = False
-
     def __init__(
         self, rehearsal: Rehearsal, save: Callable[[str, Suite], FlowResult], *, can_ask: bool
     ) -> None:
         """`save` replays the steps, and returns only if they failed."""
         self._rehearsal, self._save, self._can_ask = rehearsal, save, can_ask
-        self.sources: list[Source] = []
 
     def foresee(self, calls: Sequence[ToolCall]) -> None:
         pass
 
-    def answer(self, call: ToolCall) -> ToolResult:
-        self.sources = []
+    def answer(self, call: ToolCall) -> Answer:
         try:
             said, went_well = self._carry_out(call)
-        except ToolError as error:
-            return ToolResult(call.id, str(error), is_error=True)
         except Denied as denial:
-            return ToolResult(
-                call.id, f"The user said no, so no step ran. {denial.hint}".strip(), is_error=True
-            )
-        self.sources = [Source("screen")]
-        return ToolResult(call.id, f"{said}\n{self._rehearsal.screen()}".lstrip(), is_error=not went_well)
+            raise ToolError("The user said no, so no step ran.", denial.hint) from None
+        return Answer(f"{said}\n{self._rehearsal.screen()}".lstrip(), [Source("screen")], not went_well)
 
     def _carry_out(self, call: ToolCall) -> tuple[str, bool]:
         if call.name == "look":

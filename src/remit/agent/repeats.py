@@ -2,7 +2,8 @@
 
 from collections import deque
 
-from remit.core.conversation import ToolCall, ToolResult
+from remit.agent.answer import Answer
+from remit.core.conversation import ToolCall
 
 _WINDOW = 18  # calls, so that a cycle of up to three is seen six times
 
@@ -12,10 +13,10 @@ class Repeats:
         self._recent: deque[int] = deque(maxlen=_WINDOW)
         self._changes: set[int] = set()
 
-    def count(self, call: ToolCall, result: ToolResult, *, changed_files: bool) -> int:
+    def count(self, call: ToolCall, answer: Answer) -> int:
         """How often this call has lately given this result, with no new change to the files in between."""
-        step = hash((call.name, call.arguments, result.text))
-        if changed_files and step not in self._changes:
+        step = hash((call.name, call.arguments, answer.text))
+        if answer.changed_files and step not in self._changes:
             self._changes.add(step)
             self._recent.clear()
         self._recent.append(step)

@@ -4,16 +4,17 @@ import os
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from remit.agent import editing, excerpts, sources
+from remit.agent.answer import Answer
 from remit.agent.extension import Extension
 from remit.core import text_files
-from remit.core.conversation import ToolCall, ToolResult
+from remit.core.conversation import ToolCall
 from remit.core.effects import (
     Outcome,
     Place,
@@ -79,11 +80,9 @@ class Tools:
     ) -> None:
         self._gate, self._transcript, self._tree, self._git = gate, transcript, tree, git
         self._redactor = gate.record.redactor
-        self.changed_files = False  # whether the last call did
-        self.sources: list[Source] = []  # of the last call's result
         self._screen = transcript.screen
         self._background: dict[str, int] = {}
-        self._table: dict[str, tuple[type[Struct], Any]] = {
+        self._table: dict[str, tuple[type[Struct], Callable[[Any], Answer]]] = {
             "read": (Read, self._read),
             "search": (Search, self._search),
             "edit": (Edit, self._edit),
@@ -96,43 +95,31 @@ class Tools:
         for each in self._extensions:
             each.foresee(calls)
 
-    def answer(self, call: ToolCall) -> ToolResult:
-        self.changed_files, self.sources = False, []
-        try:
-            if call.name not in self._table:
-                return self._by_extension(call)
+    def answer(self, call: ToolCall) -> Answer:
+        if call.name in self._table:
             kind, tool = self._table[call.name]
-            return ToolResult(call.id, tool(parse(call, kind)))
-        except ToolError as error:
-            return ToolResult(call.id, str(error), is_error=True)
-
-    def _by_extension(self, call: ToolCall) -> ToolResult:
+            return tool(parse(call, kind))
         for each in self._extensions:
             if each.answers(call.name):
-                answer = each.answer(call)
-                self.sources = list(answer.sources)
-                return ToolResult(call.id, answer.text)
+                return each.answer(call)
         names = ", ".join([*self._table, *(spec.name for each in self._extensions for spec in each.specs)])
         raise ToolError(f"There is no tool {call.name[:80]!r}. The tools are {names}.")
 
-    def _read(self, read: Read) -> str:
+    def _read(self, read: Read) -> Answer:
         if read.path in self._background:
             outcome = self._gate.perform(ReadOutput(self._background[read.path]), self._tree)
-            self.sources = [Source("command-output", read.path)]
             text = self._gate.record.redact(excerpts.as_displayed(outcome.text))  # colours may split a secret
             start = read.start or (None if read.end else text.count("\n") - 200)
-            return f"{excerpts.page(text, start, read.end)}\n{_ending(outcome) or '[exit 0]'}"
+            page = f"{excerpts.page(text, start, read.end)}\n{_ending(outcome) or '[exit 0]'}"
+            return Answer(page, [Source("command-output", read.path)])
         if read.path.startswith("output:") and (kept := self._transcript.kept_output(read.path)) is not None:
-            self.sources = [Source("command-output", read.path)]
-            return excerpts.page(kept, read.start, read.end)
+            return Answer(excerpts.page(kept, read.start, read.end), [Source("command-output", read.path)])
         outcome = self._fetch(self._relative(read.path), "model")
         # The whole file is redacted first, since a few lines of a key don't look like one.
         shown = self._redactor.redact(_text_file(read.path, outcome).text)
         page = excerpts.page(shown, read.start, read.end)
-        self.sources = [
-            Source("listing", outcome.path) if outcome.is_folder else sources.of_page(outcome.path, page)
-        ]
-        return _UNDECODABLE.sub("\ufffd", page)
+        source = Source("listing", outcome.path) if outcome.is_folder else sources.of_page(outcome.path, page)
+        return Answer(_UNDECODABLE.sub("\ufffd", page), [source])
 
     def _fetch(self, path: str, initiator: str) -> Outcome:
         """The gate has judged the path. What it led to is judged here."""
@@ -149,7 +136,7 @@ class Tools:
         shown = (name for name in names if not screen.excludes(f"{outcome.path}/{name}"))
         return msgspec.structs.replace(outcome, data=os.fsencode("\n".join(shown)))
 
-    def _search(self, search: Search) -> str:
+    def _search(self, search: Search) -> Answer:
         path, note = self._relative(search.path or "."), ""
         outcome = self._gate.perform(SearchFiles(search.pattern, path), self._tree)
         if outcome.exit_code not in (0, 1) and not outcome.stopped_by:
@@ -159,15 +146,14 @@ class Tools:
         if screen := self._screen:
             lines = [line for line in lines if not any(map(screen.excludes, sources.paths_of_hit(line)))]
         if outcome.exit_code == 1 or not lines:
-            return note + "No matches. Ignored files are not searched."
+            return Answer(note + "No matches. Ignored files are not searched.")
         found = "\n".join(
             line if len(line) <= _MAX_MATCH_CHARS else line[:_MAX_MATCH_CHARS] + "…" for line in lines
         )
         report = self._report(msgspec.structs.replace(outcome, text=found))
-        self.sources = sources.of_hits(report)
-        return note + report
+        return Answer(note + report, sources.of_hits(report))
 
-    def _edit(self, edit: Edit) -> str:
+    def _edit(self, edit: Edit) -> Answer:
         path = self._relative(edit.path)
         self._refuse_withheld(edit.new)
         outcome = self._fetch(path, "remit")
@@ -180,15 +166,11 @@ class Tools:
         try:
             edited = editing.replace(seen, old, edit.new)
         except ToolError as miss:
-            self.sources = sources.of_hint(outcome.path, miss.hint)
-            raise
+            return Answer(str(miss), sources.of_hint(outcome.path, miss.hint), is_error=True)
         content = file.encode(self._redactor.restore(edited.text, file.text))
-        self._change(WriteFile(path, content))
-        return self._reviewed(
-            f"Edited line {edited.line}. {edited.note}".rstrip(), path, outcome.data, content
-        )
+        return self._save(f"Edited line {edited.line}. {edited.note}".rstrip(), path, outcome.data, content)
 
-    def _write(self, write: Write) -> str:
+    def _write(self, write: Write) -> Answer:
         path = self._relative(write.path)
         self._refuse_withheld(write.content)
         try:
@@ -199,13 +181,14 @@ class Tools:
             existing, old = None, b""  # if it is more than missing, the write says why
         content = self._redactor.restore(write.content, existing.text if existing else "")
         data = editing.rewrite(existing, content) if existing else content.encode()
-        self._change(WriteFile(path, data))
-        return self._reviewed("Overwritten." if existing else "Created.", path, old, data)
+        return self._save("Overwritten." if existing else "Created.", path, old, data)
 
-    def _reviewed(self, result: str, path: str, old: bytes, new: bytes) -> str:
-        return "\n".join([result, *filter(None, (each.review(path, old, new) for each in self._extensions))])
+    def _save(self, result: str, path: str, old: bytes, new: bytes) -> Answer:
+        self._change(WriteFile(path, new))
+        reviews = filter(None, (each.review(path, old, new) for each in self._extensions))
+        return Answer("\n".join([result, *reviews]), changed_files=True)
 
-    def _run(self, run: Run) -> str:
+    def _run(self, run: Run) -> Answer:
         argv = (run.argv,) if isinstance(run.argv, str) else tuple(map(str, run.argv))
         if not argv or not argv[0]:
             raise ToolError('argv is empty. Give a program and its arguments, as in ["ls", "-l"].')
@@ -214,20 +197,20 @@ class Tools:
         cwd = self._relative(run.cwd or ".")
         if posixpath.basename(argv[0]) == "git":
             outcome = self._gate.perform(QueryGit(argv, cwd), self._git)
-            self.sources = [Source("git-output", shlex.join(argv))]
-            return self._report(outcome)
+            return Answer(self._report(outcome), [Source("git-output", shlex.join(argv))])
         default = _BACKGROUND_SECONDS if run.background else _DEFAULT_SECONDS
         timeout = min(run.timeout, _MAX_SECONDS) if run.timeout and run.timeout > 0 else default
         try:
             outcome = self._change(RunCommand(argv, cwd, timeout, bool(run.background)))
         except Missing as error:
             raise ToolError(error.message, "System programs can't be installed here.") from None
-        self.sources = [Source("command-output", shlex.join(argv))]
-        if outcome.exit_code is not None:
-            return self._report(outcome)
-        self._background[self._output_name] = outcome.pid
-        hint = f'Its pid is {outcome.pid}; read path "{self._output_name}" for its output.'
-        return f"{self._report(outcome)} {hint}"
+        report = self._report(outcome)
+        if outcome.exit_code is None:
+            self._background[self._output_name] = outcome.pid
+            report += f' Its pid is {outcome.pid}; read path "{self._output_name}" for its output.'
+        return Answer(
+            report, [Source("command-output", shlex.join(argv))], changed_files=bool(outcome.touched)
+        )
 
     def _refuse_withheld(self, text: str) -> None:
         if self._screen and WITHHELD in text:
@@ -235,9 +218,7 @@ class Tools:
 
     def _change(self, effect: WriteFile | RunCommand) -> Outcome:
         step = f"{self._transcript.last_reply} {len(self._transcript.messages)}"
-        outcome = self._gate.perform(effect, self._tree, step=step)
-        self.changed_files = bool(outcome.touched) or isinstance(effect, WriteFile)
-        return outcome
+        return self._gate.perform(effect, self._tree, step=step)
 
     @property
     def _output_name(self) -> str:

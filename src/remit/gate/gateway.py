@@ -79,7 +79,7 @@ class Gateway:
     def _call(self, exchange: Exchange) -> None:
         self._relay.exchange, self.last_failure = exchange, None
         try:
-            self._line.ask(NO_PROMPT)
+            self._line.call(NO_PROMPT)
         except _StreamBroke:
             return
         except Failed as failure:  # the guest may know what to do, as when its conversation is too long

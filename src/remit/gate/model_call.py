@@ -1,6 +1,7 @@
 """One model call: reserve, record, send and settle, anew for each HTTP attempt."""
 
 import hashlib
+import math
 import os
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from msgspec import structs
 
 from remit.core.conversation import Prompt, Reply
 from remit.core.errors import Blocked, Failed, RemitError
+from remit.core.interrupts import interruptible
 from remit.gate.budget import Budget, InputBound, Reservation
 from remit.gate.local_check import LocalCheck
 from remit.gate.model_link import Link
@@ -20,7 +22,7 @@ from remit.models.live_text import LiveText
 from remit.models.prices import Price
 from remit.models.providers import PROVIDERS, Model, needs_key
 from remit.models.retries import seconds_to_block, seconds_to_wait
-from remit.models.wire import Outcome, Request, SizesWindow, Wire, read_response
+from remit.models.wire import Decoded, Request, SizesWindow, Wire, read_response
 
 FIRST_OUTPUT_LIMIT = 8192
 HIGHEST_OUTPUT_LIMIT = 65536
@@ -28,6 +30,14 @@ LOWEST_OUTPUT_LIMIT = 1024
 
 
 class Recorder(Protocol):
+    def room_usd(self) -> float:
+        """What the limits that other jobs share have left."""
+        return math.inf
+
+    def hold(self, facts: dict[str, object], body: bytes) -> bool:
+        """Sees each body before it is sent. It returns whether time has passed, or raises."""
+        return False
+
     def reserve(self, usd: float, facts: dict[str, object], body: bytes) -> int:
         """Durably records an attempt before it is sent, and returns its id."""
 
@@ -58,6 +68,11 @@ class ImagesRefused(Failed):
         super().__init__("images", f"{label} doesn't take the attached images ({said.rstrip('.')}).", hint)
 
 
+def _sleep(seconds: float) -> None:
+    with interruptible():
+        time.sleep(seconds)
+
+
 class ModelCaller:
     def __init__(
         self,
@@ -68,17 +83,12 @@ class ModelCaller:
         spent_usd: float,
         recorder: Recorder,
         *,
-        sleep: Callable[[float], None] = time.sleep,
-        hold: Callable[[bytes], bool] | None = None,
-        room_usd: Callable[[], float] | None = None,
+        sleep: Callable[[float], None] = _sleep,
         on_text: Callable[[str], None] | None = None,
         relay: Relayed | None = None,
     ) -> None:
-        """`hold` sees each body before it is sent. It returns whether time has passed, or raises.
-
-        `room_usd` is what a limit that other jobs share has left. `on_text` sees a reply's text grow.
-        """
-        self._hold, self._room_usd, self._on_text = hold, room_usd, on_text
+        """`on_text` sees a reply's text grow."""
+        self._on_text = on_text
         self._model, self._recorder, self._sleep = model, recorder, sleep
         self._lacks_key = not key and needs_key(model)
         self._relay, self._wire = relay, relay or wire_for(model, price)
@@ -104,7 +114,7 @@ class ModelCaller:
         request, reservation = self._affordable(prompt)
         return self._wire.body(request, reservation.max_output)
 
-    def fits(self, prompt: Prompt) -> bool:
+    def affords(self, prompt: Prompt) -> bool:
         """Whether a reply of useful length is affordable. `call` makes do with a shorter one."""
         _, reservation = self._quote(prompt)
         return reservation is not None and reservation.useful
@@ -121,9 +131,10 @@ class ModelCaller:
             result: Reply | Failure | None = self._check_local(request)
             if result is None:
                 body = self._wire.body(request, reservation.max_output)
-                if self._hold and self._hold(body):
+                facts = self._facts(reservation, body)
+                if self._recorder.hold(facts, body):
                     continue  # the price or a local model may have changed meanwhile
-                result = self._attempt(prompt, request, reservation, body)
+                result = self._attempt(prompt, request, reservation, facts, body)
             if isinstance(result, Reply):
                 self._was_cut_short = result.stop == "length"
                 if self._was_cut_short:
@@ -155,7 +166,8 @@ class ModelCaller:
                 f"${self._budget.limit_usd:g} is spent.",
                 "Raise it with `remit unblock --budget USD`.",
             )
-        return request, self._budget.within(reservation, self._room_usd()) if self._room_usd else reservation
+        room_usd = self._recorder.room_usd()
+        return request, self._budget.within(reservation, room_usd) if room_usd < math.inf else reservation
 
     def _quote(self, prompt: Prompt) -> tuple[Request, Reservation | None]:
         if self._prepared is None or self._prepared[0] != prompt:
@@ -175,37 +187,36 @@ class ModelCaller:
             self._wire.keep_within(self._local_check.window)
         return failure
 
+    def _facts(self, reservation: Reservation, body: bytes) -> dict[str, object]:
+        return {
+            "model": self._model.label,
+            "request_sha256": hashlib.sha256(body).hexdigest(),
+            "request_bytes": len(body),
+            "input_bound": reservation.input_bound,
+            "max_output": reservation.max_output,
+        }
+
     def _attempt(
-        self, prompt: Prompt, request: Request, reservation: Reservation, body: bytes
+        self, prompt: Prompt, request: Request, reservation: Reservation, sent: dict[str, object], body: bytes
     ) -> Reply | Failure:
-        attempt = self._recorder.reserve(
-            reservation.usd,
-            {
-                "model": self._model.label,
-                "request_sha256": hashlib.sha256(body).hexdigest(),
-                "request_bytes": len(body),
-                "input_bound": reservation.input_bound,
-                "max_output": reservation.max_output,
-            },
-            body,
-        )
+        attempt = self._recorder.reserve(reservation.usd, sent, body)
         self._budget.reserve(reservation)
-        outcome, status = self._send(request, body)
-        result = outcome.result
-        self._budget.premium = max(self._budget.premium, outcome.premium)
+        decoded, status = self._send(request, body)
+        result = decoded.result
+        self._budget.premium = max(self._budget.premium, decoded.premium)
         facts: dict[str, object] = {"http_status": status}
-        usage = (result.usage if isinstance(result, Reply) else None) or outcome.prompt_usage
+        usage = (result.usage if isinstance(result, Reply) else None) or decoded.prompt_usage
         if usage:
             self._input_bound.learn(request.parts, usage.prompt)
             facts["usage"] = msgspec.to_builtins(usage)
-        if outcome.usd is not None:
-            usd = outcome.usd
+        if decoded.usd is not None:
+            usd = decoded.usd
         elif isinstance(result, Reply) and result.usage:
             usd = self._budget.cost(reservation, result.usage)
         elif isinstance(result, Failure) and is_free(result, self._model.provider, status):
             usd = 0.0
         else:
-            usd = self._budget.cost_unfinished(reservation, outcome.prompt_usage)
+            usd = self._budget.cost_unfinished(reservation, decoded.prompt_usage)
         self._budget.settle(reservation, usd)
         if isinstance(result, Failure):
             self._recorder.settle(attempt, usd, result.kind, facts | {"error": result.message}, None)
@@ -216,12 +227,12 @@ class ModelCaller:
         self._recorder.settle(attempt, usd, "ok", facts | {"stop": reply.stop}, reply)
         return reply
 
-    def _send(self, request: Request, body: bytes) -> tuple[Outcome, int | None]:
+    def _send(self, request: Request, body: bytes) -> tuple[Decoded, int | None]:
         on_chunk = LiveText(self._wire, self._on_text).take if self._on_text else None
         on_chunk, headers = (self._relay.on_chunk, self._relay.headers) if self._relay else (on_chunk, None)
         response = self._link.send(self._link.base_path + self._wire.path, body, None, on_chunk, headers)
         if isinstance(response, Failure):
-            return Outcome(response), None
+            return Decoded(response), None
         status = response.status
         return read_response(self._wire, request, status, response.headers, response.body), status
 

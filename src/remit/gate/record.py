@@ -1,6 +1,7 @@
 """A job's part of the ledger. All that is written here has passed the redactor."""
 
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -88,6 +89,11 @@ class Record:
         elif isinstance(value, msgspec.Struct):
             scrubbed = msgspec.structs.replace(value, **self._scrub_each(msgspec.structs.asdict(value)))
         return scrubbed  # type: ignore[no-any-return]
+
+
+def milliseconds_since(started: float) -> float:
+    """From `time.perf_counter`, for an outcome's `duration_ms`."""
+    return round((time.perf_counter() - started) * 1000, 1)
 
 
 def _strings(value: object) -> Iterator[str]:

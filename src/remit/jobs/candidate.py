@@ -14,8 +14,9 @@ from remit.core.errors import Blocked, Failed, RemitError
 from remit.core.interrupts import interruptible
 from remit.core.job import Job
 from remit.core.sources import Source
+from remit.gate.attempts import DailyCapReached
 from remit.gate.gate import Gate
-from remit.gate.model_line import DailyCapReached, ModelLine, Terms
+from remit.gate.model_line import ModelLine, Terms
 from remit.gate.transcript import Transcript
 from remit.jobs.attention import named
 from remit.jobs.doctor.first_run import require_pass

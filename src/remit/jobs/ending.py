@@ -12,7 +12,7 @@ from remit.core.errors import Blocked
 from remit.core.job import Job, Wait
 from remit.core.terminal import inert
 from remit.effects import files
-from remit.gate.model_line import DailyCapReached
+from remit.gate.attempts import DailyCapReached
 from remit.gate.record import Record
 from remit.jobs.conclusion import Conclusion
 from remit.jobs.folders import JobFolder

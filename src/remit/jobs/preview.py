@@ -7,7 +7,7 @@ from remit.agent.code_graph import CodeGraph
 from remit.agent.context import Context
 from remit.core.home import cache_dir
 from remit.core.sources import Source
-from remit.gate.model_call import ModelCaller
+from remit.gate.model_call import ModelCaller, Recorder
 from remit.gate.record import Record
 from remit.gate.transcript import Transcript
 from remit.jobs import exclusions
@@ -31,7 +31,7 @@ class Preview(NamedTuple):
     sources: list[Source]
 
 
-class _NoAttempts:
+class _NoAttempts(Recorder):
     def reserve(self, *_: object) -> NoReturn:
         raise AssertionError("a preview sends nothing")
 

@@ -23,7 +23,7 @@ from remit.models.wire import (
     EMPTY,
     Block,
     Count,
-    Outcome,
+    Decoded,
     Part,
     Request,
     accepted_name,
@@ -111,21 +111,21 @@ class AnthropicMessages:
     def text_in(self, event: Any) -> object:
         return event["delta"]["text"]
 
-    def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
+    def decode(self, request: Request, events: Iterator[Any]) -> Decoded:
         stream = _Stream()
         for payload in events:
             if payload == "[DONE]":
                 break
             event = msgspec.convert(payload, _Event)
             if event.error:
-                return stream.outcome(failures.from_event(payload))
+                return stream.decoded(failures.from_event(payload))
             stream.take(event)
         if stream.stop_reason is None:
-            return stream.outcome(CUT_OFF)
+            return stream.decoded(CUT_OFF)
         reply = stream.reply(stream.stop_reason)
         if reply.opaque:
             reply = msgspec.structs.replace(reply, seal=self._seal(_laid_out(reply), request.digest))
-        return stream.outcome(reply)
+        return stream.decoded(reply)
 
     def _reply_blocks(self, reply: Reply, prefix: bytes) -> list[Block]:
         blocks = _laid_out(reply)
@@ -231,9 +231,9 @@ class _Stream:
             self._counts |= {name: n for name, n in msgspec.structs.asdict(event.usage).items() if n}
             self._output_is_final = self.stop_reason is not None and event.usage.output_tokens is not None
 
-    def outcome(self, result: Reply | failures.Failure) -> Outcome:
+    def decoded(self, result: Reply | failures.Failure) -> Decoded:
         premium = REGIONAL_PREMIUM if self._counts.get("inference_geo") == "us" else 1
-        return Outcome(result, self.usage(), premium=premium)
+        return Decoded(result, self.usage(), premium=premium)
 
     def usage(self) -> Usage | None:
         usage = Usage(*(self._counts.get(name, 0) for name in _COUNTS))

@@ -14,7 +14,7 @@ from remit.models.providers import Model
 from remit.models.wire import (
     CUT_OFF,
     Count,
-    Outcome,
+    Decoded,
     Part,
     Request,
     accepted_name,
@@ -65,7 +65,7 @@ class ChatCompletions:
     def text_in(self, event: Any) -> object:
         return event["choices"][0]["delta"]["content"]
 
-    def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
+    def decode(self, request: Request, events: Iterator[Any]) -> Decoded:
         stream = _Stream()
         for payload in events:
             if payload == "[DONE]":
@@ -73,11 +73,11 @@ class ChatCompletions:
                 break
             chunk = msgspec.convert(payload, _Chunk)
             if chunk.error:
-                return Outcome(failures.from_event(payload))
+                return Decoded(failures.from_event(payload))
             stream.take(chunk)
         if stream.finish_reason in (None, "error"):
-            return Outcome(CUT_OFF)
-        return Outcome(stream.reply())
+            return Decoded(CUT_OFF)
+        return Decoded(stream.reply())
 
     def _part(self, message: Message) -> Part:
         if not (isinstance(message, UserText) and message.images):

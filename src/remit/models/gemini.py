@@ -21,7 +21,7 @@ from remit.models.wire import (
     EMPTY,
     Block,
     Count,
-    Outcome,
+    Decoded,
     Part,
     Request,
     accepted_name,
@@ -108,20 +108,20 @@ class Gemini:
         pieces = event["candidates"][0]["content"]["parts"]
         return "".join(piece.get("text", "") for piece in pieces if not piece.get("thought"))
 
-    def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
+    def decode(self, request: Request, events: Iterator[Any]) -> Decoded:
         stream = _Stream()
         for payload in events:
             if payload == "[DONE]":
                 break
             chunk = msgspec.convert(payload, _Chunk)
             if chunk.error:
-                return Outcome(failures.from_event(payload))
+                return Decoded(failures.from_event(payload))
             stream.take(chunk)
         if stream.finish is None:
-            return Outcome(CUT_OFF)
+            return Decoded(CUT_OFF)
         if stream.finish in _FAILURES:
-            return Outcome(_FAILURES[stream.finish], stream.usage)
-        return Outcome(stream.reply())
+            return Decoded(_FAILURES[stream.finish], stream.usage)
+        return Decoded(stream.reply())
 
     def _reply_pieces(self, reply: Reply, called: dict[str, Block]) -> list[Block]:
         """Notes in `called` how each call's result must name it."""

@@ -15,7 +15,7 @@ from remit.models.wire import (
     CUT_OFF,
     Block,
     Count,
-    Outcome,
+    Decoded,
     Part,
     Request,
     accepted_name,
@@ -78,20 +78,20 @@ class Ollama:
     def text_in(self, event: Any) -> object:
         return event["message"]["content"]
 
-    def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
+    def decode(self, request: Request, events: Iterator[Any]) -> Decoded:
         pieces = []
         for payload in events:
             chunk = msgspec.convert(payload, _Chunk)
             if chunk.error and _BAD_CALL.match(str(chunk.error)):
-                return Outcome(Reply(calls=(withheld_call(str(chunk.error)),)))
+                return Decoded(Reply(calls=(withheld_call(str(chunk.error)),)))
             if chunk.error:
-                return Outcome(failures.from_event(payload))
+                return Decoded(failures.from_event(payload))
             pieces.append(chunk.message or _Message())
             if chunk.done:
                 if (chunk.prompt_eval_count + chunk.eval_count) * 1.01 >= self._window:
                     self._grow()
-                return Outcome(_reply(pieces, chunk))
-        return Outcome(CUT_OFF)
+                return Decoded(_reply(pieces, chunk))
+        return Decoded(CUT_OFF)
 
     def _grow(self) -> bool:
         if self._window >= self._largest:

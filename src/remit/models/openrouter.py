@@ -12,7 +12,7 @@ from remit.core.conversation import Message, Prompt, Reply
 from remit.models.chat_completions import ChatCompletions, message_fields
 from remit.models.prices import Price
 from remit.models.providers import Model
-from remit.models.wire import Block, Outcome, Part, Request, hidden_tokens, join_text, to_json
+from remit.models.wire import Block, Decoded, Part, Request, hidden_tokens, join_text, to_json
 
 _Usd = Annotated[float, Meta(ge=0, le=1e6)]
 _STREAMED_FIELDS = ("text", "summary")
@@ -40,14 +40,14 @@ class OpenRouter(ChatCompletions):
         self._fields["provider"] = {"max_price": cap}
         return super().encode(prompt)
 
-    def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
+    def decode(self, request: Request, events: Iterator[Any]) -> Decoded:
         extras = _Extras()
-        outcome = super().decode(request, map(extras.take, events))
-        reply = outcome.result
+        decoded = super().decode(request, map(extras.take, events))
+        reply = decoded.result
         if not isinstance(reply, Reply):
-            return outcome
+            return decoded
         reply = structs.replace(reply, opaque=extras.details() or reply.opaque)
-        return Outcome(reply, usd=extras.usd if reply.usage else None)
+        return Decoded(reply, usd=extras.usd if reply.usage else None)
 
     def _part(self, message: Message) -> Part:
         if not isinstance(message, Reply) or not self._send_details:

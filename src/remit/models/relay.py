@@ -14,7 +14,7 @@ from remit.models.formats import wire_for
 from remit.models.guest_content import Clear, Content, Refused
 from remit.models.prices import Price
 from remit.models.providers import Model
-from remit.models.wire import Outcome, Part, Request, hidden_tokens, to_json
+from remit.models.wire import Decoded, Part, Request, hidden_tokens, to_json
 
 NO_PROMPT = Prompt("", (), ())
 # Of remit's own requests, the fields that fix where a call goes, what it costs and what is kept of it.
@@ -91,11 +91,11 @@ class Relay:
                 fields = {n: v for n, v in fields.items() if n not in ("thinking", "context_management")}
         return self._inner.body(replace(request, fields=fields), max_output)
 
-    def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
-        outcome = self._inner.decode(request, events)
-        if isinstance(reply := outcome.result, Reply):
+    def decode(self, request: Request, events: Iterator[Any]) -> Decoded:
+        decoded = self._inner.decode(request, events)
+        if isinstance(reply := decoded.result, Reply):
             self._longest_output = max(self._longest_output, hidden_tokens(reply) or self._limit)
-        return outcome
+        return decoded
 
     def text_in(self, event: Any) -> object:
         return self._inner.text_in(event)

@@ -18,7 +18,7 @@ from remit.models.wire import (
     EMPTY,
     Block,
     Count,
-    Outcome,
+    Decoded,
     Part,
     Request,
     accepted_name,
@@ -94,9 +94,9 @@ class Responses:
     def text_in(self, event: Any) -> object:
         return event["type"] == "response.output_text.delta" and event["delta"]
 
-    def decode(self, request: Request, events: Iterator[Any]) -> Outcome:
+    def decode(self, request: Request, events: Iterator[Any]) -> Decoded:
         items: list[_Item] = []
-        outcome, has_begun = Outcome(CUT_OFF), False
+        decoded, has_begun = Decoded(CUT_OFF), False
         for payload in events:
             if payload == "[DONE]":
                 break
@@ -105,15 +105,15 @@ class Responses:
             if kind == "response.output_item.done":
                 items.append(msgspec.convert(payload.get("item"), _Item))
             elif kind in _ENDS or (not kind and "status" in payload):  # or it was not streamed
-                outcome = _outcome(msgspec.convert(payload.get("response", payload), _Response), items)
+                decoded = _decoded(msgspec.convert(payload.get("response", payload), _Response), items)
             elif kind == "error" or payload.get("error"):
-                outcome = Outcome(failures.from_event(payload))
-            if outcome.result is not CUT_OFF:  # Azure's `response.failed` leaves the cause to the next event
+                decoded = Decoded(failures.from_event(payload))
+            if decoded.result is not CUT_OFF:  # Azure's `response.failed` leaves the cause to the next event
                 break
         # This format opens its stream before it checks a quota, so here a 429 arrives as an event.
-        if isinstance(failed := outcome.result, Failure) and failed.kind in ("rate_limit", "key"):
-            return Outcome(msgspec.structs.replace(failed, unbilled=not has_begun))
-        return outcome
+        if isinstance(failed := decoded.result, Failure) and failed.kind in ("rate_limit", "key"):
+            return Decoded(msgspec.structs.replace(failed, unbilled=not has_begun))
+        return decoded
 
     def _encoded(self, message: Message) -> tuple[list[bytes], int]:
         if not isinstance(message, Reply):
@@ -208,9 +208,9 @@ class _Response(Struct):
     error: Any = None
 
 
-def _outcome(response: _Response, streamed: list[_Item]) -> Outcome:
+def _decoded(response: _Response, streamed: list[_Item]) -> Decoded:
     if response.error or response.status not in ("completed", "incomplete"):
-        return Outcome(failures.from_event({"error": response.error}) if response.error else CUT_OFF)
+        return Decoded(failures.from_event({"error": response.error}) if response.error else CUT_OFF)
     texts, calls, refused = [], [], False
     layout: list[Block] = []
     # The last event repeats the items, and alone has one that was cut short.
@@ -234,4 +234,4 @@ def _outcome(response: _Response, streamed: list[_Item]) -> Outcome:
     if refused or (response.incomplete_details and response.incomplete_details.reason == "content_filter"):
         stop = "refusal"
     usage = response.usage.split() if response.usage else None
-    return Outcome(Reply("".join(texts), tuple(calls), stop, usage, tuple(layout)))
+    return Decoded(Reply("".join(texts), tuple(calls), stop, usage, tuple(layout)))

@@ -38,7 +38,7 @@ class Request(Struct, frozen=True):
     wanted_output: int = 0  # the limit that a guest has asked for
 
 
-class Outcome(Struct, frozen=True):
+class Decoded(Struct, frozen=True):
     result: Reply | Failure
     prompt_usage: Usage | None = None  # what a stream that then failed had reported of its input
     usd: float | None = None  # where the provider reports the cost
@@ -52,7 +52,7 @@ class Wire(Protocol):
 
     def body(self, request: Request, max_output: int) -> bytes: ...
 
-    def decode(self, request: Request, events: Iterator[Any]) -> Outcome: ...
+    def decode(self, request: Request, events: Iterator[Any]) -> Decoded: ...
 
     def text_in(self, event: Any) -> object:
         """What one event adds to the reply's text. It may raise for an event of another kind."""
@@ -77,21 +77,21 @@ def read_json(status: int, headers: dict[str, str], body: bytes) -> dict[str, An
     return payload if isinstance(payload, dict) else Failure("bad_reply", "it is not a JSON object")
 
 
-def read_response(wire: Wire, request: Request, status: int, headers: dict[str, str], body: bytes) -> Outcome:
+def read_response(wire: Wire, request: Request, status: int, headers: dict[str, str], body: bytes) -> Decoded:
     if not 200 <= status < 300 and isinstance(failure := read_json(status, headers, body), Failure):
-        return Outcome(failure)
+        return Decoded(failure)
     text = body.decode("utf-8-sig", "replace")
     if text.lstrip().startswith("<"):
-        return Outcome(Failure("bad_reply", "it is a web page"))
+        return Decoded(Failure("bad_reply", "it is a web page"))
     try:
-        outcome = wire.decode(request, _events(text))
+        decoded = wire.decode(request, _events(text))
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        return Outcome(Failure("transient", f"the reply is malformed ({error})"))
+        return Decoded(Failure("transient", f"the reply is malformed ({error})"))
     # Azure tells of a rate limit inside the stream, and of the wait in the headers of its 200.
-    if isinstance(failed := outcome.result, Failure) and failed.kind == "rate_limit":
+    if isinstance(failed := decoded.result, Failure) and failed.kind == "rate_limit":
         wait = max(failed.retry_after, retries.asked_for(headers))
-        return replace(outcome, result=replace(failed, retry_after=wait))
-    return outcome
+        return replace(decoded, result=replace(failed, retry_after=wait))
+    return decoded
 
 
 def _events(text: str) -> Iterator[Any]:
