@@ -71,7 +71,7 @@ def _holding(prefixes: Sequence[str]) -> Ledger:
 
 
 _all_option = click.option(
-    "--all", "whole", is_flag=True, help="And the writes that were asked for together with it."
+    "--all", "whole", is_flag=True, help="Also the writes that were asked for together with it."
 )
 
 
@@ -86,7 +86,9 @@ def _named(ledger: Ledger, prefixes: Sequence[str], *, whole: bool) -> dict[int,
 @click.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @_all_option
-@click.option("--host", "added", multiple=True, metavar="HOST[:PORT]", help="Let it reach this host too.")
+@click.option(
+    "--host", "added", multiple=True, metavar="HOST[:PORT]", help="Let it reach this host too. Repeatable."
+)
 @click.option(
     "--remember", is_flag=True, help="Let network commands in its workspace reach its hosts unasked."
 )

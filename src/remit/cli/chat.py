@@ -35,7 +35,7 @@ def _chat_options(command: Callable[..., None]) -> Callable[..., None]:
             "--budget",
             type=float,
             metavar="USD",
-            help="The most that the whole chat may cost. Default: 1.00.",
+            help="The most that the whole chat may cost. Default: your settings, or 1.00.",
         ),
         click.option("--resume", metavar="ID", help="Take up that chat."),
         click.option(
@@ -68,7 +68,7 @@ def chat(prompt: str | None, **given: Any) -> None:
 @json_option
 @click.option("--stream", is_flag=True, help="With --json, also print each reply while it arrives.")
 def run(prompt: str | None, as_json: bool, stream: bool, **given: Any) -> None:
-    """One turn of a chat. Piped input comes after PROMPT as quoted data, or in its place."""
+    """Run one turn of a chat. Piped input comes after PROMPT as quoted data, or in its place."""
     if stream and not as_json:
         raise click.UsageError("--stream needs --json.")
     from remit.cli.chatting.one_turn import run_turn

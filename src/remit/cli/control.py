@@ -29,7 +29,7 @@ def cancel(job_id: str, repo: object) -> None:
     "--dismiss",
     multiple=True,
     metavar="FINDING",
-    help="Call this one finding false. The job removes the others.",
+    help="Call this one finding false. The job removes the others. Repeatable.",
 )
 @repo_option
 def unblock(job_id: str, budget: float | None, dismiss: tuple[str, ...], repo: object) -> None:

@@ -17,7 +17,7 @@ from remit.core.terminal import inert
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="Default: remit-diagnostics-TIME.json in the current folder.",
+    help="Where to write it. Default: remit-diagnostics-TIME.json.",
 )
 @repo_option
 def diagnostics(yes: bool, output: Path | None, repo: Path) -> None:

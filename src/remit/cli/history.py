@@ -33,14 +33,16 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         _fleet_option,
         click.option("--job", metavar="ID", help="Only this job's actions."),
-        click.option("--since", metavar="TIME", help="Such as 2026-03-01, 2026-03-01T14:30 or 2h."),
+        click.option(
+            "--since", metavar="TIME", help="From this time, such as 2026-03-01, 2026-03-01T14:30 or 2h."
+        ),
         click.option("--until", metavar="TIME", help="Up to this time, or to the end of this day."),
         *(
             click.option(
                 f"--{name}",
                 type=click.Choice(values, case_sensitive=False),
                 multiple=True,
-                help="Repeatable.",
+                help="Only actions with this decision. Repeatable.",
             )
             for name, values in choices.items()
         ),
@@ -66,7 +68,11 @@ def history(context: click.Context, /, repo: object, as_json: bool, **filters: A
 
 @history.command()
 @click.option(
-    "--format", "form", type=click.Choice(list(formats.FORMATS), case_sensitive=False), default="jsonl"
+    "--format",
+    "form",
+    type=click.Choice(list(formats.FORMATS), case_sensitive=False),
+    default="jsonl",
+    help="The form of a line. Default: jsonl.",
 )
 @_filter_options
 @click.option("--follow", "-f", is_flag=True, help="Go on, and print each action as it ends.")

@@ -17,7 +17,9 @@ _FRAMES = 5
 
 
 @click.command()
-@click.option("--device", default="", metavar="SERIAL", help="Default: ANDROID_SERIAL, or the only one.")
+@click.option(
+    "--device", default="", metavar="SERIAL", help="The device. Default: ANDROID_SERIAL, or the only one."
+)
 @click.option("--variant", metavar="NAME", help="An Android variant, such as freeDebug.")
 @click.option("--module", metavar="NAME", help="A Gradle module, such as app.")
 @click.option(

@@ -40,7 +40,9 @@ from remit.ledger.log import Ledger
     help="The variable with the token, password, key or client secret. `-` reads it for the keychain.",
 )
 @click.option("--client-id", default="", metavar="ID", help="The OAuth client that you registered.")
-@click.option("--scope", "scopes", multiple=True, metavar="SCOPE", help="An OAuth scope to ask for.")
+@click.option(
+    "--scope", "scopes", multiple=True, metavar="SCOPE", help="An OAuth scope to ask for. Repeatable."
+)
 @click.option("--issuer", default="", metavar="URL", help="The OAuth server, if it is not the app itself.")
 @click.option("--token-url", default="", metavar="URL", help="Its token endpoint.")
 @click.option("--authorize-url", default="", metavar="URL", help="Its authorization or device endpoint.")

@@ -31,11 +31,13 @@ privacy_option = click.option(
     "--privacy",
     type=click.Choice(["standard", "local_only"]),
     default="standard",
-    help="local_only: only a local model sees it.",
+    help="With local_only, only a local model sees the work.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 model_option = click.option(
-    "--model", metavar="PROVIDER/NAME", help="Default: REMIT_MODEL, your settings, or your key's."
+    "--model",
+    metavar="PROVIDER/NAME",
+    help="Default: REMIT_MODEL, your settings, or the first that is set up.",
 )
 
 
@@ -61,7 +63,7 @@ def attachment_options(command: Command) -> Command:
             "issues",
             multiple=True,
             metavar="URL",
-            help="An issue or a pull request to fetch and quote.",
+            help="An issue or a pull request to fetch and quote. Repeatable.",
         ),
         click.option(
             "--attach",
@@ -69,7 +71,7 @@ def attachment_options(command: Command) -> Command:
             multiple=True,
             metavar="FILE",
             type=click.Path(readable=False),
-            help="A text file or an image for the model.",
+            help="A text file or an image for the model. Repeatable.",
         ),
     ):
         command = option(command)

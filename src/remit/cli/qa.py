@@ -34,7 +34,9 @@ _flows_argument = click.argument("flows", metavar="[FLOW]...", nargs=-1)
 
 
 def _device_options(command: Command) -> Command:
-    command = click.option("--device", default="", metavar="SERIAL", help="Default: the only one.")(command)
+    command = click.option(
+        "--device", default="", metavar="SERIAL", help="The device. Default: ANDROID_SERIAL, or the only one."
+    )(command)
     kinds = click.Choice(["uiautomator2", "adb"])
     return click.option("--driver", type=kinds, help="For Android. Default: the fastest there is.")(command)
 
@@ -78,11 +80,20 @@ def check(flows: tuple[str, ...], repo: Path, as_json: bool) -> None:
 @qa.command()
 @_flows_argument
 @click.option(
-    "-e", "--env", "variables", multiple=True, metavar="NAME=VALUE", help="A variable for the flows."
+    "-e",
+    "--env",
+    "variables",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A variable for the flows. Repeatable.",
 )
-@click.option("--include-tags", multiple=True, metavar="A,B", help="Only flows with one of these tags.")
-@click.option("--exclude-tags", multiple=True, metavar="A,B", help="No flow with one of these tags.")
-@click.option("--apk", "packages", multiple=True, type=_FILE, help="Install this first.")
+@click.option(
+    "--include-tags", multiple=True, metavar="A,B", help="Only flows with one of these tags. Repeatable."
+)
+@click.option(
+    "--exclude-tags", multiple=True, metavar="A,B", help="No flow with one of these tags. Repeatable."
+)
+@click.option("--apk", "packages", multiple=True, type=_FILE, help="Install this APK first. Repeatable.")
 @_device_options
 @click.option("--headed", is_flag=True, help="Show the browser.")
 @click.option(
@@ -149,16 +160,29 @@ def run(
 
 @qa.command()
 @click.argument("goal")
-@click.option("--app", default="", metavar="ID|URL", help="Default: the workspace's only one.")
-@click.option("--name", default="", help="Of the flow's file. Default: the goal's first words.")
 @click.option(
-    "--credential", "credentials", multiple=True, metavar="NAME", help="One that the flow may type."
+    "--app",
+    default="",
+    metavar="ID|URL",
+    help="The app to try. Default: that of --apk, or the workspace's only one.",
 )
-@click.option("--apk", "packages", multiple=True, type=_FILE, help="Install this first.")
+@click.option(
+    "--name", default="", metavar="NAME", help="The flow's file name. Default: the goal's first words."
+)
+@click.option(
+    "--credential",
+    "credentials",
+    multiple=True,
+    metavar="NAME",
+    help="A credential that the flow may type. Repeatable.",
+)
+@click.option("--apk", "packages", multiple=True, type=_FILE, help="Install this APK first. Repeatable.")
 @_device_options
 @click.option("--headed", is_flag=True, help="Show the browser.")
 @model_option
-@click.option("--budget", type=float, metavar="USD", help="The most that it may cost. Default: 1.00.")
+@click.option(
+    "--budget", type=float, metavar="USD", help="The most that it may cost. Default: your settings, or 1.00."
+)
 @privacy_option
 @repo_option
 @json_option

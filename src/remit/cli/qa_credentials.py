@@ -22,7 +22,10 @@ def credential() -> None:
 )
 @click.pass_context
 def set_credential(context: click.Context, name: str, app: str) -> None:
-    """Store one, from a hidden prompt or stdin. A flow types it with `inputText: {credential: NAME}`."""
+    """Store a credential, from a hidden prompt or stdin.
+
+    A flow types it with `inputText: {credential: NAME}`.
+    """
     from remit.cli.options import ask_secret
     from remit.gate.acts import record_act
     from remit.ledger.log import Ledger
@@ -43,7 +46,7 @@ def set_credential(context: click.Context, name: str, app: str) -> None:
 @credential.command("delete")
 @click.argument("name")
 def delete_credential(name: str) -> None:
-    """Remove one from the keychain."""
+    """Remove a credential from the OS keychain."""
     from remit.gate.acts import record_act
     from remit.ledger.log import Ledger
     from remit.qa import credentials

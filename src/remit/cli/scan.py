@@ -22,7 +22,7 @@ from remit.secrets.stream import pieces
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH... | -]", type=click.Path(allow_dash=True, readable=False))
 @click.option("--redact", is_flag=True, help="Print the text with a placeholder for each secret.")
-@click.option("--json", "as_json", is_flag=True, help="Print the findings as a JSON array.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def scan(paths: tuple[str, ...], redact: bool, as_json: bool) -> None:
     """Find secrets in files, folders or standard input (-).
 

@@ -21,10 +21,16 @@ from remit.core.terminal import inert
     type=click.IntRange(0, 65535),
     default=7420,
     metavar="N",
-    help="Default: 7420. 0 takes a free one.",
+    help="The port. Default: 7420. 0 takes a free one.",
 )
-@click.option("--bind", default="127.0.0.1", metavar="ADDR", help="Default: 127.0.0.1.")
-@click.option("--token", metavar="T", help="Default: REMIT_TOKEN, or one that remit makes.")
+@click.option(
+    "--bind", default="127.0.0.1", metavar="ADDR", help="The address to listen on. Default: 127.0.0.1."
+)
+@click.option(
+    "--token",
+    metavar="T",
+    help="The token `main`. Prefer REMIT_TOKEN, which other users can't see. Default: a new one.",
+)
 @click.option("--public-url", metavar="URL", help="The address at which a TLS proxy offers the server.")
 @click.option("--separate-approver", is_flag=True, help="No token approves or merges its own work.")
 @safety_options
@@ -42,7 +48,10 @@ from remit.core.terminal import inert
 @click.option("--worker", is_flag=True, help="Only run queued jobs. No port is opened.")
 @click.option("--once", is_flag=True, help="With --worker: end when the queue is empty.")
 @click.option(
-    "--jobs", type=click.IntRange(1, 256), metavar="N", help="How many run side by side. Default: 2."
+    "--jobs",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="How many jobs run side by side. Default: your settings, or 2.",
 )
 @click.pass_context
 def serve(context: click.Context, /, worker: bool, once: bool, jobs: int | None, **web: Any) -> None:

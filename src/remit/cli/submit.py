@@ -30,14 +30,19 @@ from remit.ledger.log import Ledger
 
 _MOST_CANDIDATES = 10
 _SHAPING_OPTIONS = (
-    click.option("--budget", type=float, metavar="USD", help="The most that it may cost. Default: 1.00."),
+    click.option(
+        "--budget",
+        type=float,
+        metavar="USD",
+        help="The most that it may cost. Default: your settings, or 1.00.",
+    ),
     privacy_option,
     click.option("--base", default="HEAD", metavar="REF", help="The commit to start from. Default: HEAD."),
     click.option(
         "--verify",
         multiple=True,
         metavar="CMD|FLOW",
-        help="A test command, in place of the one that remit finds. Or a flow or folder of flows to pass.",
+        help="A test command, in place of those that remit finds, or flows to pass too. Repeatable.",
     ),
     click.option(
         "--candidates",
@@ -48,7 +53,11 @@ _SHAPING_OPTIONS = (
     ),
     click.option("--read-only", is_flag=True, help="Ask a question. Nothing is changed."),
     click.option(
-        "--app", "apps", multiple=True, metavar="NAME", help="A synced app to use. Its writes wait for you."
+        "--app",
+        "apps",
+        multiple=True,
+        metavar="NAME",
+        help="A synced app to use. Its writes wait for you. Repeatable.",
     ),
 )
 
@@ -79,20 +88,20 @@ def read_task(task: str) -> str:
 @click.command()
 @click.argument("task")
 @click.option("--wait", is_flag=True, help="Watch the job until it stops. Ctrl-C cancels it.")
-@click.option("--queue-only", is_flag=True, help="Start no worker for it.")
+@click.option("--queue-only", is_flag=True, help="Queue it, and start no worker.")
 @click.option(
     "--attempts",
     type=click.IntRange(1, 100),
     default=3,
     metavar="N",
-    help="Tries to pass the tests. Default: 3.",
+    help="How many tries the model gets to pass the tests. Default: 3.",
 )
 @click.option(
     "--model",
     "models",
     multiple=True,
     metavar="PROVIDER/NAME",
-    help="Default: REMIT_MODEL, your settings, or your key's. Repeat it to compare models.",
+    help="Default: REMIT_MODEL, your settings, or the first that is set up. Repeat it to compare.",
 )
 @click.option(
     "--agent",

@@ -35,22 +35,30 @@ _MOST_LINES = 20
 @click.option("--mcp", metavar="URL_OR_COMMAND", help="An MCP server. A command runs in the sandbox.")
 @click.option("--url", metavar="URL", help="A site whose forms become tools; its login page, if it has one.")
 @click.option("--plugin", metavar="NAME", help="An installed plugin.")
-@click.option("--base-url", default="", metavar="URL", help="Where requests go.")
+@click.option("--base-url", default="", metavar="URL", help="The app's address, where requests go.")
 @click.option(
     "--auth-header",
     "auth_headers",
     multiple=True,
     metavar="'NAME: TEXT env:VAR'",
-    help="A header for every request. A literal secret is moved to the keychain.",
+    help="A header for every request. A literal secret is moved to the keychain. Repeatable.",
 )
 @click.option("--user", metavar="NAME", help="For --url: who logs in.")
 @click.option("--password", default="", metavar="env:VAR", help="For --url. `-` reads it for the keychain.")
-@click.option("--env", "variables", multiple=True, metavar="NAME", help="A variable for an --mcp command.")
 @click.option(
-    "--host", "hosts", multiple=True, metavar="HOST", help="A host that an --mcp command may reach."
+    "--env", "variables", multiple=True, metavar="NAME", help="A variable for an --mcp command. Repeatable."
 )
-@click.option("--accept-hints/--ignore-hints", default=None, help="Believe which --mcp tools only read.")
-@click.option("--name", default="", metavar="APP", help="Default: from the document's title.")
+@click.option(
+    "--host",
+    "hosts",
+    multiple=True,
+    metavar="HOST",
+    help="A host that an --mcp command may reach. Repeatable.",
+)
+@click.option(
+    "--accept-hints/--ignore-hints", default=None, help="Believe an --mcp server about which tools only read."
+)
+@click.option("--name", default="", metavar="APP", help="The app's name. Default: from the document's title.")
 @click.option("--watch", is_flag=True, help="Keep running, and sync again when the document changes.")
 @click.option("--remove", metavar="APP", help="Remove an app, with its overrides and credentials.")
 @json_option

@@ -33,10 +33,21 @@ def tokens(context: click.Context, as_json: bool) -> None:
 @tokens.command()
 @click.argument("name")
 @click.option(
-    "--role", type=click.Choice(ROLES, case_sensitive=False), default="viewer", help="Default: viewer."
+    "--role",
+    type=click.Choice(ROLES, case_sensitive=False),
+    default="viewer",
+    help="What it may do. Default: viewer.",
 )
-@click.option("--app", "apps", multiple=True, metavar="APP", help="Only this app's tools, and no repository.")
-@click.option("--tool", "tools", multiple=True, metavar="TOOL", help="Only this tool, and no repository.")
+@click.option(
+    "--app",
+    "apps",
+    multiple=True,
+    metavar="APP",
+    help="Only this app's tools, and no repository. Repeatable.",
+)
+@click.option(
+    "--tool", "tools", multiple=True, metavar="TOOL", help="Only this tool, and no repository. Repeatable."
+)
 @click.option("--daily-budget", type=float, metavar="USD", help="The most that its work may cost in a day.")
 def create(
     name: str, role: Role, apps: tuple[str, ...], tools: tuple[str, ...], daily_budget: float | None

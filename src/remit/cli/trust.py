@@ -25,16 +25,22 @@ _MAX_LISTED = 40
 @click.option("--yes", is_flag=True, help="Agree without being asked.")
 @click.option("--revoke", is_flag=True, help="Take back all trust and consent for this workspace.")
 @click.option(
-    "--host", "hosts", multiple=True, metavar="HOST[:PORT]", help="Let network commands reach it unasked."
+    "--host",
+    "hosts",
+    multiple=True,
+    metavar="HOST[:PORT]",
+    help="Let network commands reach it unasked. Repeatable.",
 )
-@click.option("--origin", "origins", multiple=True, metavar="URL", help="Let web flows reach it unasked.")
+@click.option(
+    "--origin", "origins", multiple=True, metavar="URL", help="Let web flows reach it unasked. Repeatable."
+)
 @click.option(
     "--port",
     "ports",
     multiple=True,
     type=click.IntRange(1, 65535),
     metavar="N",
-    help="Share this loopback port with commands, where the sandbox has no network of its own.",
+    help="Share this loopback port with commands, where the sandbox has no network of its own. Repeatable.",
 )
 @click.option(
     "--forward",
@@ -42,18 +48,22 @@ _MAX_LISTED = 40
     multiple=True,
     type=click.IntRange(1024, 65535),
     metavar="N",
-    help="Let commands reach your own server on this local port, one job at a time.",
+    help="Let commands reach your own server on this local port, one job at a time. Repeatable.",
 )
 @click.option(
     "--expose",
     "exposed",
     multiple=True,
     metavar="PATH",
-    help="Let tests read the committed secret files there.",
+    help="Let tests read the committed secret files there. Repeatable.",
 )
 @click.option("--fleet", is_flag=True, help="Join the fleet: this workspace's code will leave the machine.")
 @click.option(
-    "--share", "shared", multiple=True, metavar="PATH", help="Send this file to the fleet despite a finding."
+    "--share",
+    "shared",
+    multiple=True,
+    metavar="PATH",
+    help="Send this file to the fleet despite a finding. Repeatable.",
 )
 @model_option
 @repo_option
