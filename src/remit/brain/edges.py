@@ -20,6 +20,7 @@ from remit.brain.facts import (
     UNKNOWN,
     USES,
     WHOLE,
+    Bound,
     Definition,
     Reference,
 )
@@ -41,12 +42,19 @@ class Edge(NamedTuple):
     is_guess: bool
 
 
+class _Alias(NamedTuple):
+    name: str
+    bound: Bound
+    is_visible: bool  # to other files
+
+
 class Edges:
     def __init__(self, view: View, resolver: Resolver | None = None, *, with_uses: bool = True) -> None:
         self.view, self.resolver, self._with_uses = view, resolver or Resolver(view), with_uses
         self._incoming: dict[str, tuple[dict[Value, list[Edge]], list[Edge]]] = {}
         self._sites: dict[str, dict[str, list[Reference]]] = {}
-        self._aliases: dict[str, dict[str, list[tuple[str, bool]]]] = {}
+        self._aliases: dict[str, dict[str, list[_Alias]]] = {}
+        self._meanings: dict[tuple[str, Bound], set[str]] = {}
         self._spelled: dict[tuple[str, str], dict[str, list[Edge]]] = {}
         self._owners: dict[str, tuple[list[int], list[int]]] = {}
         self._namesakes: dict[str, list[Value]] = {}
@@ -243,11 +251,13 @@ class Edges:
                 pending += [(path, other) for path in files if self.view.rules(path) is rules]
         seen, spread = set(pending), {name}
         for path, spelling in pending:
-            for alias, is_visible in self._aliases_in(path).get(spelling, ()):
+            for alias, bound, is_visible in self._aliases_in(path).get(spelling, ()):
+                # Or else one `model = Order` would lead on through every other `model` of the project.
+                if name not in self._meant_by(path, bound):
+                    continue
                 found = [(path, alias)]
-                if alias in _NAMELESS:
-                    if is_visible and self._exports(path, alias, name):
-                        found += [(importer, alias) for importer in self.importers.get(path, ())]
+                if is_visible and alias in _NAMELESS:
+                    found += [(importer, alias) for importer in self.importers.get(path, ())]
                 elif is_visible and alias not in spread:
                     spread.add(alias)
                     found += [(other, alias) for other in self.view.files_with(Role.MENTIONS, alias)]
@@ -255,11 +265,13 @@ class Edges:
                 seen.update(found)
         return sorted(seen)
 
-    def _exports(self, path: str, alias: str, name: str) -> bool:
-        facts = self.view.facts(path)
-        bounds = facts.scopes[facts.exports].names.get(alias, ())
-        targets = (target for bound in bounds for target in self.resolver.targets(path, bound) or ())
-        return any(self.resolver.definition(target).name == name for target in targets)
+    def _meant_by(self, path: str, bound: Bound) -> set[str]:
+        """The names of the definitions that an alias stands for."""
+        if (path, bound) not in self._meanings:
+            expression, scope, at = bound
+            targets = self.resolver.targets(path, (expression, scope, max(at - 1, 0))) or ()
+            self._meanings[path, bound] = {self.resolver.definition(each).name for each in targets}
+        return self._meanings[path, bound]
 
     def _sites_of(self, path: str, spelling: str) -> list[Reference]:
         """Most questions ask a file for one name, so all its references are sorted only for a second."""
@@ -295,24 +307,24 @@ class Edges:
             return self.view.facts(path).definitions[int(last[1:])].name if last[0] == "@" else WHOLE
         return last
 
-    def _aliases_in(self, path: str) -> dict[str, list[tuple[str, bool]]]:
-        """The other names that a file gives each name, and whether other files can see them."""
+    def _aliases_in(self, path: str) -> dict[str, list[_Alias]]:
+        """The other names that a file gives each name."""
         if path not in self._aliases:
             facts = self.view.facts(path)
-            given = {(each.name, bound[0], True) for each in facts.definitions for bound in each.holds}
-            given |= {
-                (alias, bound[0], number == facts.exports or scope.has_members)
+            given = [(each.name, bound, True) for each in facts.definitions for bound in each.holds]
+            given += [
+                (alias, bound, number == facts.exports or scope.has_members)
                 for number, scope in enumerate(facts.scopes)
                 for alias, bounds in scope.names.items()
                 for bound in bounds
                 if bound[0][-1] not in _NO_ALIAS
-            }
+            ]
             aliases = self._aliases[path] = defaultdict(list)
-            for alias, expression, is_visible in given:
-                if expression[-1] not in _NO_ALIAS:
-                    name = self._spelling(path, _last_name(expression))
+            for alias, bound, is_visible in given:
+                if bound[0][-1] not in _NO_ALIAS:
+                    name = self._spelling(path, _last_name(bound[0]))
                     if name != alias or alias in _NAMELESS:
-                        aliases[name].append((alias, is_visible))
+                        aliases[name].append(_Alias(alias, bound, is_visible))
         return self._aliases[path]
 
     @cached_property
