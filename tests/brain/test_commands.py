@@ -106,6 +106,13 @@ def test_a_query_sees_files_come_go_and_be_ignored(world, is_repository):
     assert places(world, "find", "f") == ["f built/b.py:1"]
 
 
+def test_new_files_are_found_in_any_folder(world):
+    world.commit({"tool": "#!/bin/sh\n"})
+    (world.repo / "tool").unlink()
+    world.write(dict.fromkeys(paths := [":(odd*/a.py", "tool/b.py"], "def f(): ..."))
+    assert [each["path"] for each in ask(world, "find", "f")] == paths
+
+
 def test_a_folder_that_became_a_link_is_not_followed(world):
     world.commit(FILES)
     assert ask(world, "find", "tax")
@@ -146,17 +153,18 @@ def test_no_secret_and_no_escape_is_printed(world):
         assert not any(each in output for each in (token, *hostile.ESCAPES))
 
 
-@pytest.mark.parametrize(
-    ("secret", "is_in_file"), [("Tr0ub4dor&x", True), ("Winterfell77", True), ("purplemonkeydish", False)]
-)
-def test_a_known_password_is_in_no_answer_or_suggestion(world, secret, is_in_file):
-    world.commit({"a.test.js": f"function f() {{}}\nit('takes {secret}', () => f())", ".gitignore": ".env"})
-    world.write({".env": f"DB_PASSWORD={secret}\n" * is_in_file})
-    env = {} if is_in_file else {"DB_PASSWORD": secret}
+def test_a_known_password_is_in_no_answer_or_suggestion(world):
+    files = {".env": "violet harbor maple", "local/deep/.env": "copper_falcon", "sub/.env": "Tr0ub4dor&x"}
+    env = {"DB_PASSWORD": "purplemonkeydish", "DATABASE_URL": "postgres://app:winter_rocket@db/app"}
+    secrets = [*files.values(), "purplemonkeydish", "winter_rocket"]
+    tests = "".join(f"it('takes {each}', () => f())\n" for each in secrets)
+    world.commit({"a.test.js": f"function f() {{}}\n{tests}", ".gitignore": ".env\nlocal", ".gitmodules": ""})
+    world.git("update-index", "--add", "--cacheinfo", f"160000,{world.git('rev-parse', 'HEAD')},sub")
+    world.write({path: f"DB_PASSWORD={each}\n" for path, each in files.items()})
     for arguments in (["callers", "f"], ["callees", "take"], ["impact", "a.test.js", "--json"]):
         done = world.remit("brain", *arguments, env=env)
         assert "takes [REDACTED" in done.stdout + done.stderr
-        assert secret not in done.stdout + done.stderr
+        assert [each for each in secrets if each in done.stdout + done.stderr] == []
 
 
 def test_a_key_of_letters_alone_is_not_printed_as_a_name(world):

@@ -7,17 +7,20 @@ from pathlib import Path
 from remit.brain.graph import Graph
 from remit.brain.indexing import Progress, refusal
 from remit.brain.languages.table import language_of
-from remit.brain.listing import list_files
+from remit.brain.listing import Listing
 from remit.core.errors import UsageError
 from remit.effects.git import Git
 from remit.effects.local_folder import local_folder
 
 
 def open_graph(
-    root: Path, progress: Progress | None = None, excludes: Callable[[str], bool] | None = None
+    root: Path,
+    progress: Progress | None = None,
+    excludes: Callable[[str], bool] | None = None,
+    listing: Listing | None = None,
 ) -> Graph:
     database = local_folder(root, "brain") / "graph.db"
-    return Graph(database, root, list_files(root), excludes=excludes, progress=progress)
+    return Graph(database, root, (listing or Listing(root)).files, excludes=excludes, progress=progress)
 
 
 def committed_versions(graph: Graph, base: str = "HEAD") -> dict[str, bytes | None]:

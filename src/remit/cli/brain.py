@@ -4,7 +4,8 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
 
@@ -12,20 +13,16 @@ import click
 import msgspec
 
 from remit.brain import checkout
-from remit.brain.facts import FUNCTIONS, HOLDERS, TYPES
 from remit.brain.graph import Graph
-from remit.brain.listing import count_ignored
+from remit.brain.listing import Listing, count_ignored
 from remit.brain.symbols import Symbol
 from remit.cli.options import echo_json, json_option, repo_option
 from remit.core.errors import Missing, UsageError
 from remit.core.terminal import inert
 from remit.effects.local_folder import workspace_root
 
-_CODE = FUNCTIONS | HOLDERS | TYPES | {"file"}  # kinds that are named by an identifier
-_KEY_LIKE = r"=|://|\d[A-Za-z]+\d+[A-Za-z]|[A-Z0-9]{16}|\d{9}|(?i:bearer|password) ?[ :]"
-# A digit beside a letter, a long number, a sign inside a word, a very long word, or a chain of words.
-_NO_PLAIN_WORD = r"[A-Za-z]\d|\d[A-Za-z]|\d{6}|\w[^\w\s.'()/-]+\w|[!@#$%^&*+~]|[a-z]{15}|(?:-\w+){2}"
-_SHORTEST_SECRET = 8
+Redact = Callable[[str], str]
+
 uses_option = click.option("--uses", is_flag=True, help="Also count code that names it without calling it.")
 
 
@@ -43,7 +40,7 @@ def brain() -> None:
 @json_option
 def index(rebuild: bool, repo: Path, as_json: bool) -> None:
     """Bring the graph up to date, and say what it holds and leaves out."""
-    with _open(repo) as graph:
+    with _open(Listing(workspace_root(repo))) as graph:
         if rebuild:
             graph.rebuild()
         summary = graph.summary()
@@ -100,12 +97,12 @@ def callees(name: str, uses: bool, repo: Path, as_json: bool) -> None:
 @json_option
 def outline(path: str, repo: Path, as_json: bool) -> None:
     """The definitions in a file, or in a folder's files."""
-    with _open(repo) as graph:
+    with _asking(repo) as (graph, redact):
         symbols = graph.outline(_from_root(path, repo))
     if as_json or not symbols:
-        _show(symbols, as_json, f"{path} defines nothing.", graph.root)
+        _show(symbols, as_json, f"{path} defines nothing.", redact)
         return
-    lines, symbols = [], _redacted(symbols, graph.root)
+    lines, symbols = [], _redacted(symbols, redact)
     for before, each in zip([None, *symbols], symbols, strict=False):
         lines += [each.path] * (not before or before.path != each.path)
         lines.append(f"{each.line:>6}  {'  ' * each.depth}{each.kind} {each.name}{each.signature}")
@@ -136,7 +133,7 @@ def impact(
             changes[path] = [*known, (first, last)]
         else:
             changes[path] = None
-    with _open(repo) as graph:
+    with _asking(repo) as (graph, redact):
         absent = [path for path in changes if not graph.files_under(path)]
         if absent and len(absent) == len(changes):
             raise graph.why_absent(absent[0])
@@ -149,11 +146,11 @@ def impact(
                 checkout.committed_versions(graph, base), depth=depth or 0, limit=limit
             )
     if as_json or not found.changed:
-        _show(found.changed + found.reached, as_json, "No source file has changed.", graph.root)
+        _show(found.changed + found.reached, as_json, "No source file has changed.", redact)
     else:
-        reached = _redacted(found.reached, graph.root)
+        reached = _redacted(found.reached, redact)
         groups = {
-            "Changed": _redacted(found.changed, graph.root),
+            "Changed": _redacted(found.changed, redact),
             "Code that it reaches": [each for each in reached if not each.is_test],
             "Tests that it reaches": [each for each in reached if each.is_test],
         }
@@ -175,16 +172,23 @@ def map_(tokens: int, focus: str, mermaid: bool, repo: Path, as_json: bool) -> N
     """A ranked outline of the project within a token limit."""
     if mermaid and focus:
         raise UsageError("--mermaid draws all modules.", "Leave out --focus or --mermaid.")
-    with _open(repo) as graph:
-        text = graph.mermaid(tokens) if mermaid else graph.map(tokens, focus)
-    [text] = _redact([text], graph.root)
+    with _asking(repo) as (graph, redact):
+        text = redact(graph.mermaid(tokens) if mermaid else graph.map(tokens, focus))
     if as_json:
         echo_json({"map": text})
     else:
         click.echo(inert(text), nl=False)
 
 
-def _open(repo: Path) -> Graph:
+@contextmanager
+def _asking(repo: Path) -> Iterator[tuple[Graph, Redact]]:
+    from remit.jobs.workspace_secrets import redactor_in
+
+    with _open(listing := Listing(workspace_root(repo))) as graph:
+        yield graph, redactor_in(graph.root, listing).redact
+
+
+def _open(listing: Listing) -> Graph:
     is_terminal, due = sys.stderr.isatty(), time.monotonic() + 1
     has_shown = False
 
@@ -195,7 +199,7 @@ def _open(repo: Path) -> Graph:
             line = f"Indexing: {done} of {total} files"
             click.echo("\r" * is_terminal + line, err=True, nl=done == total or not is_terminal)
 
-    return checkout.open_graph(workspace_root(repo), progress)
+    return checkout.open_graph(listing.root, progress, listing=listing)
 
 
 def _from_root(path: str, repo: Path) -> str:
@@ -209,60 +213,32 @@ def _from_root(path: str, repo: Path) -> str:
 
 
 def _answer(repo: Path, ask: Callable[[Graph], list[Symbol]], nothing: str, as_json: bool) -> None:
-    with _open(repo) as graph:
+    with _asking(repo) as (graph, redact):
         try:
             found = ask(graph)
         except Missing as error:
             found, nothing = [], str(error)
-    _show(found, as_json, nothing, graph.root)
+    _show(found, as_json, nothing, redact)
 
 
-def _show(symbols: list[Symbol], as_json: bool, nothing: str, root: Path) -> None:
+def _show(symbols: list[Symbol], as_json: bool, nothing: str, redact: Redact) -> None:
     if as_json:
-        echo_json(_redacted(symbols, root))
+        echo_json(_redacted(symbols, redact))
     elif symbols:
-        _print(map(str, _redacted(symbols, root)))
+        _print(map(str, _redacted(symbols, redact)))
     if not symbols:
-        # It may suggest similar names.
-        click.echo(
-            inert(_redact([nothing], root)[0] if _may_hold_secret([], [nothing]) else nothing), err=True
-        )
+        click.echo(inert(redact(nothing)), err=True)  # it may suggest similar names
 
 
 def _print(lines: Iterable[str]) -> None:
     click.echo(inert("\n".join(line.replace("\n", "\\n") for line in lines)))
 
 
-def _redacted(symbols: list[Symbol], root: Path) -> list[Symbol]:
+def _redacted(symbols: list[Symbol], redact: Redact) -> list[Symbol]:
+    """One pass over all their texts clears the usual case."""
     fields = ("name", "path", "qualified_name", "signature", "other")
-    texts = list({text for each in map(attrgetter(*fields), symbols) for text in each})
-    strings = {
-        text for each in symbols if each.kind not in _CODE for text in (each.qualified_name, each.signature)
-    }
-    if not _may_hold_secret(texts, strings):
+    texts = dict.fromkeys(text for each in map(attrgetter(*fields), symbols) for text in each)
+    if redact(joined := "\n".join(texts)) == joined:
         return symbols
-    safe = dict(zip(texts, _redact(texts, root), strict=True))
+    safe = {text: redact(text) for text in texts}
     return [msgspec.structs.replace(each, **{f: safe[getattr(each, f)] for f in fields}) for each in symbols]
-
-
-def _may_hold_secret(names: Iterable[str], strings: Iterable[str]) -> bool:
-    """The redactor takes longer to load than a question to answer, so ordinary names and words go without.
-
-    `strings` were literals in the code, such as a test's title, and so are held to more.
-    """
-    words = "\n".join(strings)
-    text = "\n".join([*names, words])
-    if re.search(_KEY_LIKE, text) or (words and re.search(_NO_PLAIN_WORD, words)):
-        return True
-    if any(len(value) >= _SHORTEST_SECRET and value in text for value in os.environ.values()):
-        return True
-    return any(
-        len(re.findall("[a-z][A-Z]", run)) > 4 and 4 * sum(map(str.isupper, run)) > len(run)
-        for run in re.findall("[A-Za-z]{24,}", text)
-    )
-
-
-def _redact(texts: Sequence[str], root: Path) -> list[str]:
-    from remit.jobs.workspace_secrets import redactor_in
-
-    return list(map(redactor_in(root).redact, texts))

@@ -1,6 +1,7 @@
 """The values that are known to be credentials, from the environment and from a checkout's secret files."""
 
 import html
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ from remit.secrets.spans import as_kind, to_bytes
 from remit.secrets.values import SHORTEST, is_distinctive, is_dummy, is_generated, is_stand_in, is_wordy
 
 _LARGEST_KEY_FILE = 64 * 1024
+_LARGEST_SECRET_FILE = 1 << 20
 _LONGEST_VALUE = 8 * 1024
 _NOT_CREDENTIALS = frozenset({"PWD", "OLDPWD"})
 _TEMPLATE = re.compile(r"[._-](?:example|sample|template|tmpl|tpl|dist)s?(?![a-z])", re.IGNORECASE)
@@ -40,6 +42,14 @@ def from_environment(env: Mapping[str, str]) -> dict[str, str]:
     # An address for notifications has its token anywhere in it.
     addresses = re.findall(r"[A-Za-z][\w+.-]*://\S{7,}[^\s,]", env.get("REMIT_NOTIFY", ""))
     return _credentials(settings) | dict.fromkeys(addresses, "notification-address")
+
+
+def from_files(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for file in map(root.joinpath, paths):
+        if os.path.isfile(file) and file.stat().st_size <= _LARGEST_SECRET_FILE and os.access(file, os.R_OK):
+            values |= from_file(file.name, file.read_bytes())
+    return values
 
 
 def from_file(name: str, data: bytes) -> dict[str, str]:

@@ -5,7 +5,7 @@ import posixpath
 import re
 from bisect import bisect_left
 from functools import cache, cached_property
-from itertools import compress, filterfalse, takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +13,9 @@ from remit.core import saved
 from remit.core.errors import RemitError
 from remit.core.paths import folders_above
 from remit.effects.git import Git, GitError
-from remit.secrets.files import SECRET_GLOBS, is_secret_path
+from remit.secrets.files import secret_paths
 
 LINK, SUBMODULE = "120000", "160000"
-# Every secret path holds one of these, and most commits hold none.
-_SECRET_MARKS = {max(glob.split("*"), key=len) for glob in SECRET_GLOBS}
 
 
 class Repository:
@@ -105,12 +103,7 @@ class Commit:
 
     @cached_property
     def secret_files(self) -> list[str]:
-        names = "\0".join(self._listing).casefold()
-        marks = [re.escape(mark) for mark in _SECRET_MARKS if mark in names]
-        if not marks:
-            return []
-        suspects = compress(self._listing, map(re.compile("|".join(marks)).search, names.split("\0")))
-        return list(filter(is_secret_path, suspects))
+        return secret_paths(self._listing)
 
     @cached_property
     def unfetched(self) -> list[str]:

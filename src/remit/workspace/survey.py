@@ -12,7 +12,6 @@ from remit.secrets.files import is_secret_path
 from remit.workspace import kinds
 from remit.workspace.repository import Commit
 
-_MAX_SECRET_FILE_BYTES = 1 << 20
 _MAX_ENTRIES_A_FOLDER = 5000  # an ignored folder with more holds data, not generated code
 _ANY_FILE = "/any file"
 
@@ -51,16 +50,7 @@ class Survey:
         ]
 
     def known_secrets(self) -> dict[str, str]:
-        values: dict[str, str] = {}
-        for path in self.secret_files:
-            file = self.root / path
-            if (
-                os.path.isfile(file)
-                and file.stat().st_size <= _MAX_SECRET_FILE_BYTES
-                and os.access(file, os.R_OK)
-            ):
-                values |= known.from_file(file.name, file.read_bytes())
-        return values
+        return known.from_files(self.root, self.secret_files)
 
     def _explore(self, top: str) -> None:
         pending, code = [top], []
