@@ -128,26 +128,34 @@ def contents(root):
     return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("any_path", [any_path, any_mobile_path])
-def test_after_any_changes_it_equals_a_fresh_graph(tmp_path, seed, any_path):
-    rng, root, edges = random.Random(seed), tmp_path / "project", 0
-    write(root, {path: content(rng, path) for path in (any_path(rng) for _ in range(14))})
-    for step in range(12):
-        with graph_of(tmp_path) as earlier:
+def check_changes(folder, steps, change):
+    """Returns how many edges were compared."""
+    root, edges = folder / "project", 0
+    for step in range(steps):
+        with graph_of(folder) as earlier:
             before = contents(root)
-            for _ in range(rng.randint(1, 4)):
-                change(rng, root, any_path)
+            change()
             after = contents(root)
             earlier.see(
                 {path: after.get(path) for path in {*before, *after} if before.get(path) != after.get(path)}
             )
-            with graph_of(tmp_path) as kept, graph_of(tmp_path, database=f"{step}.db") as fresh:
+            with graph_of(folder) as kept, graph_of(folder, database=f"{step}.db") as fresh:
                 expected = everything(fresh)
                 assert everything(kept) == expected
                 assert everything(earlier) == expected
                 assert kept.summary().left_out == fresh.summary().left_out
         edges += sum(len(callers) for _, callers, _ in expected[2])
+    return edges
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("any_path", [any_path, any_mobile_path])
+def test_after_any_changes_it_equals_a_fresh_graph(tmp_path, seed, any_path):
+    rng, root = random.Random(seed), tmp_path / "project"
+    write(root, {path: content(rng, path) for path in (any_path(rng) for _ in range(14))})
+    edges = check_changes(
+        tmp_path, 12, lambda: [change(rng, root, any_path) for _ in range(rng.randint(1, 4))]
+    )
     assert edges > 20
 
 

@@ -9,7 +9,7 @@ import pytest
 from remit.brain.entries import read_entry
 from tests.brain import test_csharp, test_go, test_php, test_ruby, test_rust, test_swift
 from tests.brain.projects import graph_of, names, write
-from tests.brain.test_incremental import contents, everything
+from tests.brain.test_incremental import check_changes
 
 STEMS = ("lib", "a", "b", "a/mod", "a/b", "b/a", "tests/a_test")
 # By suffix: how a file may begin, what it may hold, and the manifests that may lie beside it.
@@ -116,22 +116,9 @@ def change(rng, root, suffix):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("suffix", PIECES)
 def test_after_any_changes_it_equals_a_fresh_graph(tmp_path, suffix, seed):
-    rng, root, edges = random.Random(seed), tmp_path / "project", 0
+    rng, root = random.Random(seed), tmp_path / "project"
     write(root, {stem + suffix: content(rng, suffix) for stem in STEMS} | PIECES[suffix][2])
-    for step in range(6):
-        with graph_of(tmp_path) as earlier:
-            before = contents(root)
-            for _ in range(rng.randint(1, 3)):
-                change(rng, root, suffix)
-            after = contents(root)
-            earlier.see(
-                {path: after.get(path) for path in {*before, *after} if before.get(path) != after.get(path)}
-            )
-            with graph_of(tmp_path) as kept, graph_of(tmp_path, database=f"{step}.db") as fresh:
-                expected = everything(fresh)
-                assert everything(kept) == expected
-                assert everything(earlier) == expected
-        edges += sum(len(callers) for _, callers, _ in expected[2])
+    edges = check_changes(tmp_path, 6, lambda: [change(rng, root, suffix) for _ in range(rng.randint(1, 3))])
     assert edges > 10
 
 
