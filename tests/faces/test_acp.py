@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import json
+import re
 import secrets
 import shlex
 import shutil
@@ -91,10 +92,24 @@ async def test_only_hosts_can_be_always_allowed_and_a_denial_writes_nothing(home
         await editor.reply_to(home.prompt(fetch, fetch))
         assert len(editor.asked) == 1
 
-        await editor.begin()
-        editor.choice = "always"  # which was not offered
-        assert await editor.send(home.prompt(call("shop_deletePet", id=2))) == "cancelled"
     assert not any(each.exists() for each in paths) and home.app.lines() == []
+
+
+async def test_no_editor_can_allow_a_destructive_action(home):
+    home.app.seen.clear()
+    async with home.editor() as editor:
+        await editor.begin()
+        editor.choice = "yes"  # which is not offered
+        assert await editor.send(home.prompt(call("shop_deletePet", id=2))) == "cancelled"
+        assert editor.asked[0][1] == ["reject_once"] and home.app.lines() == []
+
+        await editor.begin()
+        editor.choice = None
+        editor.was_asked.clear()
+        turn = asyncio.create_task(editor.send(home.prompt(call("shop_deletePet", id=3))))
+        await editor.was_asked.wait()
+        home.remit(*re.search(r"`remit (approve \w+)`", editor.text())[1].split())
+        assert await turn == "end_turn" and home.app.lines() == ["DELETE /pets/3"]
 
 
 async def test_a_question_is_answered_elsewhere_or_cancelled(home):
@@ -200,8 +215,9 @@ def test_without_an_editor_it_says_what_it_is_for(home):
 @pytest.mark.skipif(not shutil.which("acpx"), reason="acpx is not installed")
 @pytest.mark.parametrize("policy", ["--approve-all", "--deny-all", "--approve-reads"])
 def test_acpx(home, policy):
-    paths, writes = two_files(home)
-    agent, words = shlex.join([str(REMIT), "acp"]), home.prompt(writes, say("Both are written."))
+    (paths, writes), delete = two_files(home), call("shop_deletePet", id=4)
+    agent, words = shlex.join([str(REMIT), "acp"]), home.prompt(writes, delete, say("Both are written."))
+    home.app.seen.clear()
 
     done = subprocess.run(
         ["acpx", "--agent", agent, policy, "exec", words],
@@ -213,4 +229,4 @@ def test_acpx(home, policy):
     )
 
     assert "Both are written." in done.stdout and "end_turn" in done.stdout, done.stderr
-    assert [each.exists() for each in paths] == [policy == "--approve-all"] * 2
+    assert [each.exists() for each in paths] == [policy == "--approve-all"] * 2 and home.app.lines() == []

@@ -29,6 +29,11 @@ from remit.serve.tokens import Face
 from remit.serve.visit import Visit
 
 EDITOR = Face(name="acp", role="approver")
+_KINDS: dict[Answer, schema.PermissionOptionKind] = {
+    "yes": "allow_once",
+    "always": "allow_always",
+    "no": "reject_once",
+}
 Result = TypeVar("Result")
 
 
@@ -135,10 +140,17 @@ class Session:
 
     async def _settle(self, asked: Asked) -> None:
         approval = asked.approval
-        may_remember = approval.hosts and approval.category != "destructive"
-        always = f"Always allow {', '.join(approval.hosts or ())} in this workspace" if may_remember else ""
+        choices: dict[Answer, str] = {"yes": "Allow once"}
+        if approval.category == "destructive":  # an editor may be set to allow all that it is asked
+            choices = {}
+            await self.say(
+                f"This is destructive, so no editor can allow it. Run `remit approve {approval.id}` "
+                "in a terminal, or use the console, and the turn goes on."
+            )
+        elif approval.hosts:
+            choices["always"] = f"Always allow {', '.join(approval.hosts)} in this workspace"
         try:
-            if not (answer := await self.ask(self._updates.question(asked), always)):
+            if not (answer := await self.ask(self._updates.question(asked), choices)):
                 return
             given = approvals.Answer(approved=answer != "no", remember=answer == "always")
             if not given.approved:
@@ -152,21 +164,16 @@ class Session:
             await self.explain(error)
             self.cancel()
 
-    async def ask(self, call: schema.ToolCallUpdate, always: str) -> Answer | None:
-        """None, and the turn is cancelled, unless the user chose something that was offered."""
-        offered: list[tuple[Answer, schema.PermissionOptionKind, str]] = [
-            ("yes", "allow_once", "Allow once"),
-            ("always", "allow_always", always),
-            ("no", "reject_once", "Deny"),
-        ]
+    async def ask(self, call: schema.ToolCallUpdate, choices: dict[Answer, str]) -> Answer | None:
+        """None, and the turn is cancelled, unless the user denied it or took one of the choices."""
+        offered: dict[Answer, str] = {**choices, "no": "Deny"}
         options = [
-            schema.PermissionOption(option_id=answer, kind=kind, name=inert(name))
-            for answer, kind, name in offered
-            if name
+            schema.PermissionOption(option_id=answer, kind=_KINDS[answer], name=inert(name))
+            for answer, name in offered.items()
         ]
         reply = await self._editor.request_permission(session_id=self.id, tool_call=call, options=options)
-        for answer, _, name in offered:
-            if name and answer == getattr(reply.outcome, "option_id", None) and not self.is_cancelled:
+        for answer in offered:
+            if answer == getattr(reply.outcome, "option_id", None) and not self.is_cancelled:
                 return answer
         self.cancel()
         return None
@@ -196,5 +203,8 @@ class _FromThread:
             title=markup.without_images(inert(question)),
             kind="other",
         )
-        asking = self._session.ask(call, always.capitalize())
+        choices: dict[Answer, str] = {"yes": "Allow once"}
+        if always:
+            choices["always"] = always.capitalize()
+        asking = self._session.ask(call, choices)
         return asyncio.run_coroutine_threadsafe(asking, self._loop).result() or "no"
