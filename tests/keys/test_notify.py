@@ -142,7 +142,7 @@ def test_what_cannot_be_recorded_is_not_sent(ended, enter, hook):
 def test_a_missing_apprise_gives_its_install_line(ended, hook, monkeypatch):
     monkeypatch.setitem(sys.modules, "apprise", None)
     [action] = ended({"REMIT_NOTIFY": hook.address})
-    assert "remit[notify]" in action.why
+    assert "[notify]" in action.why
 
 
 def test_the_test_notification_names_each_result_and_waits_for_no_slow_server(world, hook):

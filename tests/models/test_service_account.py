@@ -72,7 +72,7 @@ def test_any_other_file_blocks(account, changes, said):
 
 def test_a_missing_extra_gives_its_install_line(account, monkeypatch):
     with ModelServer() as server, Client(server.env("vertex") | account()) as client:
-        monkeypatch.setitem(sys.modules, "cryptography.exceptions", None)
+        monkeypatch.setitem(sys.modules, "cryptography", None)
         with pytest.raises(Blocked, match=r"pip install '\.\[vertex\]'"):
             client.step()
     assert client.attempts == []

@@ -24,14 +24,14 @@ from remit.workspace.changed_sources import changed_sources
 from remit.workspace.store import Store
 from remit.workspace.tree import Tree
 
-Ask = Literal["find", "callers", "callees", "outline", "impact", "map"]
+Kind = Literal["find", "callers", "callees", "outline", "impact", "map"]
 SPEC = ToolSpec(
     "graph",
     "Ask the code graph. find, callers, callees: about a name or Class.name. outline: a path or class. "
     "impact: what a name or path reaches; by default your changes. map: some words.",
     {
         "type": "object",
-        "properties": {"ask": {"type": "string", "enum": [*get_args(Ask)]}, "about": {"type": "string"}},
+        "properties": {"ask": {"type": "string", "enum": [*get_args(Kind)]}, "about": {"type": "string"}},
         "required": ["ask"],
     },
 )
@@ -40,7 +40,7 @@ _LONGEST_QUESTION = 1000
 
 
 class Question(Struct, forbid_unknown_fields=True):
-    ask: Ask
+    ask: Kind
     about: str | None = None
 
 

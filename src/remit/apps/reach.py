@@ -1,7 +1,6 @@
 """What a source may use while it is read."""
 
 import os
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,7 @@ from remit.apps.auth.credentials import Credentials
 from remit.apps.auth.tokens import hide
 from remit.core.home import cache_dir
 from remit.core.verdict import Category
-from remit.gate.acts import record_act
+from remit.gate.acts import acting
 from remit.gate.record import Record
 from remit.ledger.log import Ledger
 from remit.secrets import known
@@ -58,11 +57,5 @@ class Reach(Struct, frozen=True):
         self, action: str, arguments: Mapping[str, object], category: Category = Category.NETWORK
     ) -> Iterator[None]:
         """For whatever a reading sends. `arguments` hold no text that could be a secret."""
-        seq = record_act(self.ledger, action, arguments, category=category, has_outcome=True)
-        began, status = time.monotonic(), "error"
-        try:
+        with acting(self.ledger, action, arguments, category=category):
             yield
-            status = "ok"
-        finally:
-            outcome = {"status": status, "duration_ms": round((time.monotonic() - began) * 1000, 1)}
-            self.ledger.append("outcome", outcome, ref=seq, durable=False)

@@ -14,7 +14,7 @@ from remit.apps.planning import Request, default_title, plan
 from remit.apps.reach import Reach
 from remit.apps.saving import Changes, Reading, save
 from remit.core.errors import RemitError
-from remit.gate.acts import record_act
+from remit.gate.acts import acting, record_act
 from remit.ledger.log import Ledger
 from remit.secrets import keychain
 
@@ -59,9 +59,7 @@ def sync(
         "sources": [each.partition("?")[0] for each in app.sources],
         "origin": app.origin.partition("?")[0],
     }
-    seq = record_act(ledger, "sync", facts | {"tools": len(reading.tools)}, has_outcome=True)
-    status = "error"
-    try:
+    with acting(ledger, "sync", facts | {"tools": len(reading.tools)}):
         headers = [
             auth_headers.stored(each, catalog.root, name, app.origin, may_prompt=may_prompt)
             for each in app.auth_headers
@@ -70,9 +68,7 @@ def sync(
         if typed := planned.typed_password:
             password = url_secrets.store(typed, catalog.root, app, may_prompt=may_prompt)
             reading.app = replace(app, password=password)
-        changes, status = save(catalog, reading), "ok"
-    finally:
-        ledger.append("outcome", {"status": status}, ref=seq, durable=False)
+        changes = save(catalog, reading)
     if before:
         reading.notes += _forget(_entries(before) - _entries(reading.app), may_prompt)
     if not app.origin:

@@ -4,7 +4,7 @@ A write may have to wait for an approval, and only a row of the ledger can own o
 has a row, named by its request, where the same call finds its answer and its earlier attempts.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,10 +19,10 @@ from remit.chat.folder import ChatFolder
 from remit.core.actor import USER, actor
 from remit.core.app_calls import AppReply
 from remit.core.errors import Blocked, RemitError
-from remit.core.job import Approval
 from remit.core.verdict import Category, Decision
 from remit.gate import command_rows
 from remit.gate.calling import AppGate
+from remit.gate.command_rows import Ask
 from remit.gate.record import Record
 from remit.jobs.config import load_config
 from remit.jobs.workspace_secrets import redactor_in
@@ -30,8 +30,6 @@ from remit.ledger.batches import CALL_PREFIX
 from remit.ledger.log import Ledger
 from remit.policy import app_calls
 from remit.policy.effects import Standing
-
-Ask = Callable[[Approval], bool]
 
 
 def gate_in(root: Path, standing: Standing) -> AppGate:
@@ -82,9 +80,7 @@ def _write(caller: Caller, call: Call, outer: AppGate, ask: Ask | None) -> AppRe
                 if not ask:
                     waiting.hint += " Once it is approved, make the same call again within an hour."
                     raise
-                command_rows.ask_now(
-                    ledger, command_rows.newest_question(ledger, owner), lambda one: ask(*one)
-                )
+                command_rows.ask_now(ledger, command_rows.newest_question(ledger, owner), ask)
 
 
 def _steps_used(ledger: Ledger, owner: str) -> int:

@@ -15,7 +15,7 @@ from remit.core.patch import FileChange, Patch
 from remit.core.paths import named
 from remit.core.terminal import one_line, valid_unicode
 from remit.effects.checkout import Changed, Replacement, UserFiles, obstacles
-from remit.gate.acts import record_act
+from remit.gate.acts import acting
 from remit.gate.record import Record
 from remit.ledger.log import Ledger, now
 from remit.workspace.tasks_store import Task, TaskStore, locked, read_checkpoint, read_task
@@ -74,13 +74,9 @@ def recover_locked(ledger: Ledger, store: TaskStore) -> str:
 @contextmanager
 def on_record(ledger: Ledger, action: str, store: TaskStore, task: Task) -> Iterator[None]:
     arguments = {"task": task.id, "of": task.origin, "workspace": valid_unicode(str(store.root))}
-    seq = record_act(ledger, action, arguments, has_outcome=True)
-    try:
+    with acting(ledger, action, arguments) as outcome:
         yield
-    except BaseException:
-        ledger.append("outcome", {"status": "error"}, ref=seq)
-        raise
-    ledger.append("outcome", {"status": "ok", "touched": task.paths}, ref=seq)
+        outcome["touched"] = task.paths
 
 
 def apply_locked(store: TaskStore, task: Task, changes: Patch, wanted_folders: dict[str, int]) -> None:

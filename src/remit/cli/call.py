@@ -1,6 +1,7 @@
 """`remit call`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,8 @@ def _arguments(typed: str) -> dict[str, Any]:
         ) from None
 
 
-def _ask(approval: Approval) -> bool:
+def _ask(approvals: Sequence[Approval]) -> bool:
+    [approval] = approvals
     click.echo(f"{approval.category}: {exactly(approval.summary)}\n{inert(approval.why)}", err=True)
     return click.confirm("Send it once?", err=True)
 

@@ -39,6 +39,10 @@ class Response(Struct, frozen=True):
     body: bytes  # as much as arrived
     broken: str = ""  # why the rest did not
 
+    @property
+    def is_good(self) -> bool:
+        return 0 < self.status < 400 and not self.broken
+
 
 def warm_up() -> None:
     """Does the slow imports. Safe to call from a thread while other start-up work runs."""

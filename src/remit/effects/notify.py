@@ -4,6 +4,7 @@ import html
 import sys
 from typing import TYPE_CHECKING
 
+from remit.core import extras
 from remit.core.errors import RemitError
 
 if TYPE_CHECKING:
@@ -43,10 +44,9 @@ def to_desktop(bus: str | None, title: str, body: str) -> None:
 
 def service_at(address: str) -> "NotifyBase":
     """Sends nothing. No error names the address, which holds a token."""
-    try:
-        import apprise
-    except ImportError:
-        raise RemitError("Apprise is not installed.", "Run `pip install 'remit[notify]'`.") from None
+    extras.require("notify", "apprise")
+    import apprise
+
     asset = apprise.AppriseAsset(
         app_id="remit",
         app_desc="remit",

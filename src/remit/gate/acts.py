@@ -1,9 +1,12 @@
 """The user's own acts, such as trusting, approving or cancelling, are on record like any other."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from remit.core.actor import actor
 from remit.core.verdict import Category, Decision
+from remit.gate.record import milliseconds_since
 from remit.ledger.log import Ledger
 
 
@@ -15,6 +18,7 @@ def record_act(
     category: Category = Category.FILE_WRITE,
     *,
     has_outcome: bool = False,
+    provider: str | None = None,
 ) -> int:
     """`arguments` hold no text that could be a secret. With `has_outcome`, the caller records how it went."""
     facts = {
@@ -24,4 +28,25 @@ def record_act(
         "arguments": arguments,
         "decision": Decision.ALLOW.value,
     } | ({} if has_outcome else {"status": "ok"})
-    return ledger.append("action", facts, job=job)
+    return ledger.append("action", facts | ({"provider": provider} if provider else {}), job=job)
+
+
+@contextmanager
+def acting(
+    ledger: Ledger,
+    action: str,
+    arguments: Mapping[str, object],
+    job: str | None = None,
+    category: Category = Category.FILE_WRITE,
+    *,
+    provider: str | None = None,
+) -> Iterator[dict[str, object]]:
+    """On record before it begins and when it ends. What is put in the dict is added to its outcome."""
+    seq = record_act(ledger, action, arguments, job, category, has_outcome=True, provider=provider)
+    started, status, facts = time.perf_counter(), "error", dict[str, object]()
+    try:
+        yield facts
+        status = "ok"
+    finally:
+        outcome = {"status": status, "duration_ms": milliseconds_since(started), **facts}
+        ledger.append("outcome", outcome, job=job, ref=seq, durable=category is Category.FILE_WRITE)

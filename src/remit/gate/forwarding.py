@@ -12,6 +12,7 @@ from remit.core.verdict import Category, Decision
 from remit.effects.locks import FileLock
 from remit.gate import trust
 from remit.gate.gate import Gate
+from remit.gate.record import milliseconds_since
 from remit.gate.waiting import require_foreground
 
 
@@ -50,5 +51,6 @@ def _lent(gate: Gate, port: int) -> Iterator[None]:
         try:
             yield
         finally:
-            duration_ms = round((time.perf_counter() - started) * 1000, 1)
-            record.add("outcome", {}, own={"status": "ok", "duration_ms": duration_ms}, ref=action)
+            record.add(
+                "outcome", {}, own={"status": "ok", "duration_ms": milliseconds_since(started)}, ref=action
+            )

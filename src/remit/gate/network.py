@@ -14,7 +14,7 @@ from remit.core.interrupts import interruptible
 from remit.core.verdict import Category, Decision
 from remit.effects import proxy
 from remit.effects.proxy import Refused, Route
-from remit.gate.record import Record
+from remit.gate.record import Record, milliseconds_since
 from remit.policy import hosts
 from remit.policy.hosts import Host
 
@@ -132,7 +132,7 @@ class Connections:
     def _finish(self, action: int, status: str, facts: Mapping[str, object]) -> None:
         with self._lock:
             if (started := self._open.pop(action, None)) is not None:
-                own = {"status": status, "duration_ms": round((time.perf_counter() - started) * 1000, 1)}
+                own = {"status": status, "duration_ms": milliseconds_since(started)}
                 self._record.add("outcome", facts, own=own, ref=action)
 
 

@@ -1,13 +1,13 @@
 """Free, read-only questions to a provider. Its words may echo the key, so none is shown or kept."""
 
-import time
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from typing import Literal
 
 from msgspec import Struct
 
 from remit.core.errors import RemitError
-from remit.core.verdict import Category, Decision
+from remit.core.verdict import Category
+from remit.gate.acts import acting
 from remit.gate.model_link import Answer, Link
 from remit.ledger.log import Ledger
 from remit.models import providers
@@ -27,31 +27,26 @@ def check_key(ledger: Ledger, model: Model, key: str | None) -> KeyCheck:
     """Most providers tell of spent credit only when a model is called."""
     if not key and providers.needs_key(model):
         return KeyCheck("refused", "there is no key")
-    action = _Action(ledger, model, "check_key")
-    try:
-        answer = _ask_with(model, key)
-        check = _judge(answer)
-    except RemitError as error:  # our own words, on the credential or the proxy
-        answer = Answer(None)
-        check = KeyCheck("refused" if getattr(error, "reason", "") == "key" else "unreachable", str(error))
-    # A server of someone else's may list its models to anyone.
-    if (
-        key
-        and check.state == "ok"
-        and model.wire in ("chat", "ollama")
-        and not _ask_with(model, None).failure
-    ):
-        check = KeyCheck("ok", "the server answers, but without a key too")
-    action.end(check.state, answer)
+    with _on_record(ledger, model, "check_key") as outcome:
+        try:
+            answer = _ask_with(model, key)
+            check = _judge(answer)
+        except RemitError as error:  # our own words, on the credential or the proxy
+            answer, is_key = Answer(None), getattr(error, "reason", "") == "key"
+            check = KeyCheck("refused" if is_key else "unreachable", str(error))
+        # A server of someone else's may list its models to anyone.
+        may_be_open = key and check.state == "ok" and model.wire in ("chat", "ollama")
+        if may_be_open and not _ask_with(model, None).failure:
+            check = KeyCheck("ok", "the server answers, but without a key too")
+        outcome.update(status=check.state, http_status=answer.status)
     return check
 
 
 def list_models(ledger: Ledger, model: Model, key: str | None) -> list[str]:
     """The models that run on a local server itself. Empty if none answers. `model.name` is not used."""
-    action = _Action(ledger, model, "list_models")
-    with closing(Link(model, key)) as link:
+    with _on_record(ledger, model, "list_models") as outcome, closing(Link(model, key)) as link:
         answer = link.ask(link.base_path + _listing(model), seconds=SECONDS)
-    action.end(_judge(answer).state, answer)
+        outcome.update(status=_judge(answer).state, http_status=answer.status)
     field, name_field = ("models", "name") if model.wire == "ollama" else ("data", "id")
     entries = answer.payload.get(field)
     names = [
@@ -105,21 +100,6 @@ def _judge(answer: Answer) -> KeyCheck:
     return KeyCheck("unreachable", f"not the answer expected (HTTP {answer.status})")
 
 
-class _Action:
-    """Recorded before the request is sent."""
-
-    def __init__(self, ledger: Ledger, model: Model, name: str) -> None:
-        facts = {
-            "initiator": "user",
-            "provider": model.provider,
-            "category": (Category.READ_ONLY if model.local else Category.NETWORK).value,
-            "action": name,
-            "arguments": {"address": model.base_url},
-            "decision": Decision.ALLOW.value,
-        }
-        self._ledger, self._seq, self._began = ledger, ledger.append("action", facts), time.perf_counter()
-
-    def end(self, status: str, answer: Answer) -> None:
-        milliseconds = round((time.perf_counter() - self._began) * 1000, 1)
-        facts = {"status": status, "http_status": answer.status, "duration_ms": milliseconds}
-        self._ledger.append("outcome", facts, ref=self._seq)
+def _on_record(ledger: Ledger, model: Model, action: str) -> AbstractContextManager[dict[str, object]]:
+    category = Category.READ_ONLY if model.local else Category.NETWORK
+    return acting(ledger, action, {"address": model.base_url}, None, category, provider=model.provider)

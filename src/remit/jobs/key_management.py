@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from remit.core import saved
 from remit.core.errors import Blocked, RemitError, UsageError
-from remit.core.verdict import Category, Decision
 from remit.effects.notify import service_at
+from remit.gate.acts import acting
 from remit.gate.probe import check_key
 from remit.jobs import consent, keys
 from remit.jobs.notify import split_addresses
@@ -144,13 +144,13 @@ def store(ledger: Ledger, name: str, value: str, address: str, *, may_prompt: bo
     """The number of jobs that waited for this key and are queued again."""
     from remit.jobs.control import key_was_mended
 
-    with _recorded(ledger, "set_key", name), _explained(name):
+    with acting(ledger, "set_key", {"name": name}), _explained(name):
         keys.store(name, value, address, may_prompt=may_prompt)
     return key_was_mended(ledger, name) if name in PROVIDERS else 0
 
 
 def delete(ledger: Ledger, name: str, *, may_prompt: bool) -> bool:
-    with _recorded(ledger, "delete_key", name):
+    with acting(ledger, "delete_key", {"name": name}):
         try:
             return keys.delete(name, may_prompt=may_prompt)
         except keychain.Unavailable as error:
@@ -171,20 +171,3 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except keychain.Unavailable as error:
         raise RemitError(error.message, keys.out_of_reach_hint(error, name)) from None
-
-
-@contextmanager
-def _recorded(ledger: Ledger, action: str, name: str) -> Iterator[None]:
-    facts = {
-        "initiator": "user",
-        "category": Category.FILE_WRITE.value,
-        "action": action,
-        "arguments": {"name": name},
-        "decision": Decision.ALLOW.value,
-    }
-    seq, status = ledger.append("action", facts), "error"
-    try:
-        yield
-        status = "ok"
-    finally:
-        ledger.append("outcome", {"status": status}, ref=seq)

@@ -6,7 +6,8 @@ import time
 import msgspec
 from msgspec import Struct
 
-from remit.core.errors import Blocked
+from remit.core import extras
+from remit.core.errors import Blocked, RemitError
 
 VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
 PREFIX = "service-account:"
@@ -41,15 +42,13 @@ def parse(text: str) -> Account:
 
 def token(key: str) -> str:
     try:
-        from cryptography.exceptions import UnsupportedAlgorithm
-        from cryptography.hazmat.primitives import hashes, serialization
-        from cryptography.hazmat.primitives.asymmetric import padding, rsa
-    except ImportError:
-        raise Blocked(
-            "key",
-            "A service account needs remit's vertex extra.",
-            "Run `pip install '.[vertex]'` in remit's folder, then `remit unblock`.",
-        ) from None
+        extras.require("vertex", "cryptography")
+    except RemitError as missing:
+        raise Blocked("key", missing.message, f"{missing.hint} Then run `remit unblock`.") from None
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import padding, rsa
+
     damaged = Blocked("key", "The service account's private key is damaged.", _HINT)
     try:
         account = msgspec.json.decode(base64.b64decode(key.removeprefix(PREFIX)), type=Account)

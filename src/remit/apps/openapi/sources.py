@@ -15,7 +15,7 @@ from remit.core.origins import origin_of
 from remit.core.terminal import one_line
 from remit.core.verdict import Category
 from remit.effects.http import MAX_RESPONSE_BYTES, Endpoint, NotSent, Response, TooLarge
-from remit.gate.acts import record_act
+from remit.gate.acts import acting
 from remit.ledger.log import Ledger
 from remit.secrets.files import is_secret_path
 
@@ -111,16 +111,16 @@ class Site:
         self._endpoint.close()
 
     def _get(self, url: str) -> Response:
-        began, parts = time.monotonic(), urlsplit(url)
-        if began > self._deadline:
+        parts = urlsplit(url)
+        if time.monotonic() > self._deadline:
             raise RemitError(f"Fetching from {self._origin} took over {_SECONDS_IN_ALL:.0f} seconds.")
         path = quote(parts.path or "/", safe="/%:@!$&'()*+,;=")
         query = f"?{quote(parts.query, safe='/%:@!$&()*+,;=?')}" if parts.query else ""
         facts = {"url": one_line(self._origin + path, 300)}
-        seq = record_act(self._ledger, "fetch", facts, category=Category.NETWORK, has_outcome=True)
-        reply = Response(0, {}, b"")
         try:
-            reply = self._endpoint.request(path + query, self._headers, None, SECONDS_EACH)
+            with acting(self._ledger, "fetch", facts, category=Category.NETWORK) as outcome:
+                reply = self._endpoint.request(path + query, self._headers, None, SECONDS_EACH)
+                outcome.update(status="ok" if reply.is_good else "error", http_status=reply.status or None)
         except NotSent as error:
             # The client's own words may quote a header.
             timed_out = "timed out" in str(error)
@@ -131,13 +131,6 @@ class Site:
             ) from None
         except TooLarge:
             raise BadDocument(f"{url} is over {MAX_BYTES >> 20} MB.") from None
-        finally:
-            outcome = {
-                "status": "ok" if 0 < reply.status < 400 and not reply.broken else "error",
-                "http_status": reply.status or None,
-                "duration_ms": round((time.monotonic() - began) * 1000, 1),
-            }
-            self._ledger.append("outcome", outcome, ref=seq, durable=False)
         if reply.broken:
             raise RemitError(f"Can't fetch {url}: {reply.broken}.")
         return reply

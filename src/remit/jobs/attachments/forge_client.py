@@ -14,7 +14,7 @@ from remit.core.errors import RemitError
 from remit.core.terminal import one_line
 from remit.core.verdict import Category
 from remit.effects.http import Endpoint, NotSent, Response, TooLarge
-from remit.gate.acts import record_act
+from remit.gate.acts import acting
 from remit.jobs.attachments.links import Link
 from remit.jobs.attachments.tokens import token_for
 from remit.ledger.log import Ledger
@@ -81,25 +81,18 @@ class ForgeClient:
         raise Unavailable(f"{self._link.url} redirects more than {_REDIRECTS} times.")
 
     def _get(self, path: str) -> Response:
-        if (began := time.monotonic()) > self._deadline:
+        if time.monotonic() > self._deadline:
             raise RemitError(f"Fetching {self._link.url} took over {_SECONDS_IN_ALL:.0f} seconds.")
         facts = {"url": one_line(self._origin + path.partition("?")[0], 300)}
-        seq = record_act(self._ledger, "fetch", facts, self._job, Category.NETWORK, has_outcome=True)
-        reply = Response(0, {}, b"")
         try:
-            reply = self._endpoint.request(path, self._headers, None, _SECONDS_EACH)
+            with acting(self._ledger, "fetch", facts, self._job, Category.NETWORK) as outcome:
+                reply = self._endpoint.request(path, self._headers, None, _SECONDS_EACH)
+                outcome.update(status="ok" if reply.is_good else "error", http_status=reply.status or None)
         except NotSent as error:
             why = ": its certificate failed" if "CERT" in str(error) else ""
             raise RemitError(f"Can't reach {self._origin}{why}.", "Check the URL and your network.") from None
         except TooLarge as error:
             raise RemitError(f"The reply from {self._origin} is of no use: {error}.") from None
-        finally:
-            outcome = {
-                "status": "ok" if 0 < reply.status < 400 and not reply.broken else "error",
-                "http_status": reply.status,
-                "duration_ms": round((time.monotonic() - began) * 1000, 1),
-            }
-            self._ledger.append("outcome", outcome, job=self._job, ref=seq)
         if reply.broken:
             raise RemitError(f"Fetching {self._link.url} failed: {reply.broken}.", "Try again.")
         return reply
