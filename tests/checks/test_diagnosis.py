@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from remit.effects.sandbox.plan import Limits
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
 from remit.jobs.site import Site
 from remit.workspace.carry import Carried
 from remit.workspace.checks.diagnosis import diagnose

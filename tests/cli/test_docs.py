@@ -8,8 +8,8 @@ import msgspec
 import pytest
 
 from remit.cli.main import COMMANDS
-from remit.jobs.config import Config
-from remit.jobs.settings import Settings
+from remit.jobs.configuration.config import Config
+from remit.jobs.configuration.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "bench/README.md"]

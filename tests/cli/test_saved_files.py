@@ -15,9 +15,9 @@ from remit.core import variables
 from remit.core.errors import RemitError
 from remit.jobs.attachments import files, quoting
 from remit.jobs.attachments.tokens import token_for
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.request import split_command
-from remit.jobs.settings import load_settings
 from remit.models import providers
 from remit.qa.format.suite import read_suite
 from remit.secrets import known

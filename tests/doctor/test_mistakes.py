@@ -6,9 +6,9 @@ import random
 import pytest
 
 from remit.core.errors import RemitError
-from remit.jobs.config import load_config
-from remit.jobs.json_faults import places
-from remit.jobs.settings import load_settings
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.json_faults import places
+from remit.jobs.configuration.settings import load_settings
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from remit.core.errors import Blocked, RemitError, UsageError
 from remit.jobs import consent, keys
-from remit.jobs.settings import Settings
+from remit.jobs.configuration.settings import Settings
 from remit.models.providers import resolve
 from remit.secrets import keychain
 from tests.support.fake_secrets import token
@@ -100,7 +100,7 @@ def test_without_a_bus_nothing_heavy_is_imported(world, address):
     code = """if True:
         import os, sys
         from remit.jobs import consent, notify
-        from remit.jobs.settings import Settings
+        from remit.jobs.configuration.settings import Settings
         assert consent.model_if_any(None, Settings()) is None
         notify.notify(None, None, os.environ, private=False)
         assert not {"keyring", "jeepney", "secretstorage", "apprise"} & set(sys.modules)

@@ -7,8 +7,8 @@ import random
 import pytest
 
 from remit.core.errors import RemitError
-from remit.jobs.config import load_config
-from remit.jobs.config_entries import is_settable
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.config_entries import is_settable
 from remit.workspace.host import HostView
 from tests.sandbox.probes import run
 from tests.services.support import CONFIG, configure, script

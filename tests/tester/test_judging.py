@@ -7,13 +7,13 @@ import pytest
 
 from remit.core.errors import RemitError
 from remit.gate.tree_origins import why_unserved
+from remit.jobs.configuration.verify_entries import sort_out
 from remit.jobs.order import Order
 from remit.jobs.request import Request
 from remit.jobs.verification import flow_judge
 from remit.jobs.verification.flow_judge import judged
 from remit.jobs.verification.flow_runs import Fared, _fared
 from remit.jobs.verification.pinned_flows import pin, pinned
-from remit.jobs.verify_entries import sort_out
 from remit.qa.results import Crash, FlowResult, StepResult
 from remit.secrets.redactor import Redactor
 from remit.secrets.scanner import Scanner

@@ -12,8 +12,8 @@ from remit.core.errors import Blocked, Failed, RemitError
 from remit.core.ui import Bounds, Element
 from remit.gate import trust
 from remit.gate.asking import Denied
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.consent import choose_model
-from remit.jobs.settings import load_settings
 from remit.qa.driver import Screen
 from remit.qa.planning.sights import screen_text
 from remit.qa.run import Wishes

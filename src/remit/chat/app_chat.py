@@ -24,8 +24,8 @@ from remit.gate.gate import Gate
 from remit.gate.model_line import ModelLine
 from remit.gate.record import Record
 from remit.gate.transcript import Transcript
-from remit.jobs.config import load_config
-from remit.jobs.settings import load_settings
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.workspace_secrets import redactor_in
 from remit.ledger.jobs import find_owner
 from remit.ledger.log import Ledger

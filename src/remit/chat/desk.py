@@ -14,12 +14,12 @@ from remit.core.sources import Source
 from remit.effects import files
 from remit.gate.record import Record
 from remit.gate.transcript import Transcript
-from remit.jobs import repo_config
-from remit.jobs.config import load_config
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.opening import NOTES, Notes, about_project
 from remit.jobs.request import CONFIG, Request
-from remit.jobs.settings import load_settings
 from remit.jobs.submit import Submission
 from remit.jobs.workbench import Places, Workbench
 from remit.jobs.working_files import UNTRACKED_LIMITS, WorkingFiles

@@ -12,7 +12,7 @@ from remit.effects.locks import FileLock
 from remit.gate.model_line import Terms
 from remit.gate.record import Record
 from remit.jobs import keys
-from remit.jobs.settings import load_settings
+from remit.jobs.configuration.settings import load_settings
 from remit.ledger.jobs import find_owner, is_taken
 from remit.ledger.log import Ledger
 from remit.models.prices import price_for

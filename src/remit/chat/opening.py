@@ -11,11 +11,12 @@ from remit.core.errors import Failed, RemitError, UsageError
 from remit.core.job import Job, Privacy, dollars
 from remit.effects.local_folder import workspace_root
 from remit.gate import trust
-from remit.jobs import keys, repo_config
-from remit.jobs.config import load_config
+from remit.jobs import keys
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.consent import choose_model
 from remit.jobs.request import checked_budget, new_job_id
-from remit.jobs.settings import load_settings
 from remit.ledger.batches import CALL_PREFIX
 from remit.ledger.jobs import recent_chats
 from remit.ledger.log import Ledger, now

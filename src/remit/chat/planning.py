@@ -25,9 +25,10 @@ from remit.gate.command_rows import Ask
 from remit.gate.model_line import ModelLine
 from remit.gate.record import Record
 from remit.gate.transcript import Screen, Transcript
-from remit.jobs import exclusions, repo_config
+from remit.jobs import exclusions
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.request import Request
-from remit.jobs.settings import load_settings
 from remit.jobs.submit import Submission
 from remit.ledger.batches import CALL_PREFIX
 from remit.ledger.jobs import find_owner, is_taken

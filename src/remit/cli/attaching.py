@@ -14,10 +14,10 @@ from remit.gate import trust
 from remit.jobs.attachments import links
 from remit.jobs.attachments.attachment import Attachment
 from remit.jobs.attachments.gathering import Answer, Destination, Gatherer
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.consent import choose_model
 from remit.jobs.request import Request
-from remit.jobs.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.workspace.repository import Repository
 

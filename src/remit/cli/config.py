@@ -18,7 +18,7 @@ _WIDEST_VALUE = 40
 def config(repo: Path, as_json: bool) -> None:
     """Show each setting, and where it comes from."""
     from remit.core.home import config_dir
-    from remit.jobs.effective import effective_settings, workspace_at
+    from remit.jobs.configuration.effective import effective_settings, workspace_at
     from remit.ledger.log import Ledger
 
     rows = effective_settings(Ledger(), workspace_at(repo))

@@ -19,11 +19,11 @@ def demo(scripted: bool, yes: bool, no_sandbox: bool, model: str | None) -> None
     from remit.cli.status import show_job
     from remit.cli.trust import agree
     from remit.jobs import consent
+    from remit.jobs.configuration.settings import load_settings
     from remit.jobs.demo import sample
     from remit.jobs.demo.scripted import scripted_model
     from remit.jobs.queue.foreground import submit_and_run
     from remit.jobs.request import Request, new_job_id
-    from remit.jobs.settings import load_settings
     from remit.ledger.log import Ledger
 
     real = None if scripted else consent.model_if_any(model, load_settings())

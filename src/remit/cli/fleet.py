@@ -123,7 +123,7 @@ def submit_to_fleet(own: Ledger, request: "Request", label: str) -> tuple[Ledger
 
 
 def fleet_terms(own: Ledger, base: "Commit", shared: Sequence[str], *, joins: bool) -> dict[str, str]:
-    from remit.jobs.config import load_config
+    from remit.jobs.configuration.config import load_config
     from remit.jobs.fleet import joining
     from remit.workspace.plain_folder import PlainFolder
 

@@ -9,9 +9,9 @@ from remit.cli.options import ask_secret, echo_json, is_interactive, json_option
 from remit.core.errors import RemitError, UsageError
 from remit.core.terminal import inert
 from remit.jobs import key_management as manage
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.keys import DATABASE, NOTIFY
 from remit.jobs.notify import send_test
-from remit.jobs.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.models.providers import key_source
 

@@ -15,7 +15,7 @@ from remit.core.home import cache_dir
 from remit.core.terminal import inert
 from remit.gate.probe import check_key
 from remit.jobs import consent, key_management, keys
-from remit.jobs.settings import Settings, load_settings
+from remit.jobs.configuration.settings import Settings, load_settings
 from remit.jobs.setup import Offer, offer_named, offers, save, taking
 from remit.ledger.log import Ledger
 from remit.models.prices import UserPrice, price_for

@@ -18,14 +18,14 @@ from remit.gate.installs import Install
 from remit.gate.model_line import Terms
 from remit.gate.network import NOT_KEPT
 from remit.gate.record import Record
-from remit.jobs import repo_config
 from remit.jobs.build_output import LiveOutput
 from remit.jobs.build_requests import BuildFolder, Wish
 from remit.jobs.build_runs import Runner
-from remit.jobs.config import load_config
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.request import Request
-from remit.jobs.settings import load_settings
 from remit.jobs.submit import Submission
 from remit.jobs.workbench import Places, Workbench
 from remit.jobs.working_files import UNTRACKED_LIMITS, WorkingFiles

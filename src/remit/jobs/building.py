@@ -22,7 +22,7 @@ from remit.gate.record import Record
 from remit.jobs import build_client, build_signing
 from remit.jobs.build_requests import BuildFolder, Wish
 from remit.jobs.build_signing import Key
-from remit.jobs.settings import load_settings
+from remit.jobs.configuration.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.policy.effects import Standing
 from remit.workspace.builds.choice import Choice

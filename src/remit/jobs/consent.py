@@ -6,9 +6,10 @@ from pathlib import Path
 
 from remit.core.errors import Blocked, RemitError, UsageError
 from remit.gate import trust
-from remit.jobs import exclusions, keys, repo_config
-from remit.jobs.config import load_config
-from remit.jobs.settings import ALL_PROVIDERS, Settings, load_settings
+from remit.jobs import exclusions, keys
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import ALL_PROVIDERS, Settings, load_settings
 from remit.models import providers
 from remit.models.providers import Model
 

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from remit.core.errors import Blocked, RemitError
 from remit.jobs import keys
+from remit.jobs.configuration.settings import Settings
 from remit.jobs.order import Order
 from remit.jobs.queue.dispatch import plain_environment
-from remit.jobs.settings import Settings
 from remit.ledger.log import Ledger
 from remit.models import providers
 from remit.secrets import known

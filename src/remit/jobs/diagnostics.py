@@ -19,9 +19,9 @@ from remit.core.errors import explain
 from remit.core.home import cache_dir, config_dir, state_dir
 from remit.core.job import Job
 from remit.gate.acts import record_act
+from remit.jobs.configuration.effective import effective_settings, workspace_at
 from remit.jobs.doctor import setup
 from remit.jobs.doctor.examination import examine
-from remit.jobs.effective import effective_settings, workspace_at
 from remit.jobs.folders import JobFolder
 from remit.ledger.jobs import recent_jobs
 from remit.ledger.log import Ledger, now

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from remit.core.home import checkout_of
 from remit.core.job import ENDED, Job
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.folders import JobFolder
 from remit.jobs.queue.dispatch import live_workers
 from remit.jobs.queue.waking import needs_a_worker
 from remit.jobs.review.branches import unmerged_branches
-from remit.jobs.settings import load_settings
 from remit.jobs.sweep.tally import idle_days
 from remit.ledger.batches import CALL_PREFIX
 from remit.ledger.jobs import find_owner, jobs_in, open_approvals

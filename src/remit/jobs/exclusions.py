@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import ALL_PROVIDERS, Settings
 from remit.jobs.request import CONFIG
-from remit.jobs.settings import ALL_PROVIDERS, Settings
 from remit.workspace.repository import Commit
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from remit.core.errors import Blocked, RemitError
 from remit.core.home import state_dir
-from remit.jobs.settings import Settings
+from remit.jobs.configuration.settings import Settings
 from remit.models import providers
 from remit.models.providers import PROVIDERS, Model
 from remit.secrets import keychain

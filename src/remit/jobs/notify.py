@@ -19,7 +19,7 @@ from remit.core.verdict import Category, Decision
 from remit.effects import notify as delivery
 from remit.gate.record import Record
 from remit.jobs import keys
-from remit.jobs.settings import load_settings
+from remit.jobs.configuration.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.secrets.keychain import session_bus
 

@@ -12,10 +12,10 @@ from remit.gate.record import Record
 from remit.gate.transcript import Transcript
 from remit.jobs import exclusions
 from remit.jobs.attachments.quoting import cleared
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.equipment import Equipment
 from remit.jobs.opening import opening
 from remit.jobs.request import Request
-from remit.jobs.settings import load_settings
 from remit.jobs.submit import Submission
 from remit.ledger.log import Ledger
 from remit.models.prices import price_for

@@ -11,7 +11,7 @@ import msgspec
 from remit.core import saved
 from remit.effects.git import SECRET_PATHSPECS, ignored
 from remit.jobs import dotenv
-from remit.jobs.config_entries import MAX_DATABASES
+from remit.jobs.configuration.config_entries import MAX_DATABASES
 from remit.jobs.dotenv import DUMMY
 from remit.jobs.stand_ins import TEMPLATE_MARK, scanner_for
 from remit.secrets.files import is_secret_path

@@ -13,11 +13,13 @@ from remit.gate import trust
 from remit.gate.model_line import Terms
 from remit.gate.record import Record
 from remit.gate.transcript import Screen, Transcript
-from remit.jobs import ending, repo_config
+from remit.jobs import ending
 from remit.jobs.candidate import Candidate, Shared
 from remit.jobs.claim import claim
 from remit.jobs.conclusion import Conclusion
-from remit.jobs.config import load_config
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import Settings, load_settings
 from remit.jobs.consent import choose_model
 from remit.jobs.credentials import Credentials, fingerprint, refused_keys
 from remit.jobs.folders import JobFolder
@@ -25,7 +27,6 @@ from remit.jobs.order import load_order
 from remit.jobs.request import CONFIG
 from remit.jobs.review.branches import next_start
 from remit.jobs.review.work import repository_of
-from remit.jobs.settings import Settings, load_settings
 from remit.jobs.site import Site
 from remit.jobs.verification.verifier import Verifier
 from remit.jobs.workbench import Places, Workbench

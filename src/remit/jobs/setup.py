@@ -13,7 +13,7 @@ from remit.core.home import config_dir
 from remit.effects.files import write_whole
 from remit.gate.probe import list_models
 from remit.jobs import key_management, keys
-from remit.jobs.settings import Settings
+from remit.jobs.configuration.settings import Settings
 from remit.ledger.log import Ledger
 from remit.models import providers
 from remit.models.providers import PROVIDERS, Model

@@ -9,9 +9,9 @@ import msgspec
 
 from remit.core.errors import RemitError
 from remit.core.home import cache_dir
-from remit.jobs.config import Config
-from remit.jobs.config_entries import Place, mistake
-from remit.jobs.json_file import JsonFile
+from remit.jobs.configuration.config import Config
+from remit.jobs.configuration.config_entries import Place, mistake
+from remit.jobs.configuration.json_file import JsonFile
 from remit.jobs.request import CONFIG
 from remit.secrets import known
 from remit.secrets.files import is_secret_path

@@ -13,18 +13,19 @@ from remit.core.home import cache_dir
 from remit.core.job import Job, dollars
 from remit.gate import trust
 from remit.gate.record import Record
-from remit.jobs import exposure, keys, repo_config
+from remit.jobs import exposure, keys
 from remit.jobs.attachments import quoting
-from remit.jobs.config import load_config
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
+from remit.jobs.configuration.verify_entries import sort_out
 from remit.jobs.consent import choose_model
 from remit.jobs.order import Entrant, Order
 from remit.jobs.queue.dispatch import FILE_VARIABLE_ENDINGS
 from remit.jobs.request import CONFIG, Request, checked_budget
 from remit.jobs.salt import installation_salt
 from remit.jobs.secret_places import locate
-from remit.jobs.settings import load_settings
 from remit.jobs.site import Site
-from remit.jobs.verify_entries import sort_out
 from remit.ledger.log import Ledger, now
 from remit.models.prices import price_for
 from remit.models.providers import Model

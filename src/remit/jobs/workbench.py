@@ -15,11 +15,11 @@ from remit.gate.model_line import Terms
 from remit.gate.record import Record
 from remit.gate.transcript import Screen
 from remit.jobs import exclusions
+from remit.jobs.configuration.limits import limits
+from remit.jobs.configuration.settings import Settings
 from remit.jobs.dependencies import Dependencies
-from remit.jobs.limits import limits
 from remit.jobs.order import Order
 from remit.jobs.provisions import provide
-from remit.jobs.settings import Settings
 from remit.jobs.site import Site
 from remit.policy.effects import Standing
 from remit.workspace.carry import Carried

@@ -7,9 +7,9 @@ from remit.core.errors import RemitError
 from remit.core.sources import Source
 from remit.gate import trust
 from remit.jobs import consent, exclusions
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import ALL_PROVIDERS, load_settings
 from remit.jobs.preview import preview
-from remit.jobs.settings import ALL_PROVIDERS, load_settings
 from remit.ledger.allowances import spent_today_by
 from remit.serve.fields import InWorkspace
 from remit.serve.jobs import NewJob, request_for

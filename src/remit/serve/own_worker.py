@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from remit.effects import processes
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.queue.worker import serve as run_worker
-from remit.jobs.settings import load_settings
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from remit.jobs.settings import load_settings
+from remit.jobs.configuration.settings import load_settings
 from remit.ledger import served
 from remit.ledger.moments import parse_moment
 from remit.serve.fields import InWorkspace

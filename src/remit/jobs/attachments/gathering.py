@@ -13,7 +13,7 @@ from remit.jobs import exclusions
 from remit.jobs.attachments import files, links, quoting
 from remit.jobs.attachments.attachment import Attachment, images_in
 from remit.jobs.attachments.links import Link
-from remit.jobs.settings import load_settings
+from remit.jobs.configuration.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.models.providers import PROVIDERS, Model
 from remit.policy import hosts

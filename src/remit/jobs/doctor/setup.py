@@ -12,10 +12,10 @@ from remit.core.home import cache_dir, state_dir
 from remit.core.job import ACTIVE
 from remit.effects.git import Git
 from remit.jobs import consent, key_management, keys
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.doctor.rows import Row
 from remit.jobs.folders import JobFolder
 from remit.jobs.queue.dispatch import live_workers
-from remit.jobs.settings import load_settings
 from remit.ledger.jobs import jobs_in
 from remit.ledger.log import Ledger, chain_hash
 from remit.models import providers

@@ -9,10 +9,10 @@ from remit.core.home import cache_dir
 from remit.effects import files
 from remit.gate.model_line import Terms
 from remit.gate.record import Record
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.doctor.promises import new_folder
 from remit.jobs.request import Request
-from remit.jobs.settings import load_settings
 from remit.jobs.submit import Submission
 from remit.jobs.verification.project import Project
 from remit.jobs.verification.stage import Stages

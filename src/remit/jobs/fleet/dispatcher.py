@@ -18,13 +18,13 @@ from remit.core.job import ACTIVE, ENDED, Job
 from remit.effects import channel
 from remit.effects.fleet.polling import poll
 from remit.jobs import control, states
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.credentials import Credentials, fingerprint, refused_keys
 from remit.jobs.fleet.connecting import open_ledger, temporal_of
 from remit.jobs.fleet.process import Run
 from remit.jobs.fleet.running import on_this_worker
 from remit.jobs.order import load_order
 from remit.jobs.queue import waking
-from remit.jobs.settings import load_settings
 from remit.ledger import leases, roster
 from remit.ledger.database import LedgerError
 from remit.ledger.jobs import find_job, is_taken, jobs_in

@@ -10,7 +10,7 @@ from remit.core.fleet import name_on_fleet
 from remit.core.home import DATABASE_VARIABLE, has_fleet
 from remit.core.terminal import exactly
 from remit.gate import trust
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
 from remit.jobs.fleet.connecting import database_address, open_ledger
 from remit.ledger.log import Ledger
 from remit.workspace.repository import Commit

@@ -12,7 +12,8 @@ from remit.gate.model_line import Terms
 from remit.jobs import ending, keys
 from remit.jobs.candidate import Shared
 from remit.jobs.conclusion import Conclusion
-from remit.jobs.config_entries import is_project_path, is_settable
+from remit.jobs.configuration.config_entries import is_project_path, is_settable
+from remit.jobs.configuration.settings import Settings
 from remit.jobs.credentials import fingerprint
 from remit.jobs.fleet import parcels, relay
 from remit.jobs.fleet.copies import copy_for
@@ -20,7 +21,6 @@ from remit.jobs.fleet.fetching import REPORT
 from remit.jobs.order import Order, load_order
 from remit.jobs.run import JobRun
 from remit.jobs.secret_places import SecretPlaces
-from remit.jobs.settings import Settings
 from remit.jobs.site import Site
 from remit.ledger import checkpoints, roster
 from remit.models import providers

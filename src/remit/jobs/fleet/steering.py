@@ -9,7 +9,8 @@ from remit.core.errors import Blocked, RemitError
 from remit.core.fleet import ANY, Ticket
 from remit.core.job import ENDED, Job
 from remit.jobs import states
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.fleet import joining
 from remit.jobs.fleet.connecting import known_secrets, temporal_of
 from remit.jobs.fleet.fetching import fetch_branch
@@ -19,7 +20,6 @@ from remit.jobs.request import CONFIG
 from remit.jobs.review import branches
 from remit.jobs.review.work import is_from_here, repository_of, site_of
 from remit.jobs.secret_places import SecretPlaces
-from remit.jobs.settings import load_settings
 from remit.ledger import leases
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger

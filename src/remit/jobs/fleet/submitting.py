@@ -13,19 +13,19 @@ from remit.core.home import has_fleet
 from remit.core.job import Job
 from remit.core.paths import named
 from remit.gate import image_consent, trust
-from remit.jobs import repo_config
 from remit.jobs.attachments.attachment import images_in
-from remit.jobs.config import load_config
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
+from remit.jobs.configuration.verify_entries import sort_out
 from remit.jobs.fleet import joining
 from remit.jobs.fleet.connecting import known_secrets, open_ledger, temporal_of
 from remit.jobs.fleet.screening import Screening
 from remit.jobs.order import Order
 from remit.jobs.request import Request
 from remit.jobs.review.branches import is_within
-from remit.jobs.settings import load_settings
 from remit.jobs.site import Site
 from remit.jobs.submit import Submission
-from remit.jobs.verify_entries import sort_out
 from remit.ledger import roster
 from remit.ledger.jobs import find_job, is_taken
 from remit.ledger.log import Ledger

@@ -11,10 +11,10 @@ from remit.core import extras
 from remit.core.errors import RemitError, UsageError
 from remit.core.fleet import ANY, LOCAL, checked_label, machine_name, timeout_seconds
 from remit.effects import channel
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.fleet.connecting import open_ledger
 from remit.jobs.fleet.process import Run, run_for_caller
 from remit.jobs.queue.worker import Worker
-from remit.jobs.settings import load_settings
 
 LABELS_VARIABLE = "REMIT_FLEET_LABELS"
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from remit.core.errors import RemitError, UsageError
 from remit.core.terminal import one_line
 from remit.jobs.attachments.attachment import images_in
+from remit.jobs.configuration.settings import Settings
 from remit.jobs.guests.known import KNOWN
 from remit.jobs.guests.row import Guest
 from remit.jobs.order import OWN_AGENT, Entrant
 from remit.jobs.request import Request
-from remit.jobs.settings import Settings
 from remit.models.dialects import Format, formats_of
 from remit.models.providers import Model
 

@@ -21,10 +21,10 @@ from remit.gate.gateway import Gateway
 from remit.gate.pause import Overtaken
 from remit.gate.transcript import Transcript
 from remit.jobs.candidate import Shared
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.guests.choosing import format_for
 from remit.jobs.guests.placeholders import mend
 from remit.jobs.order import Entrant
-from remit.jobs.settings import load_settings
 from remit.workspace.tree import Tree
 
 _POLL_SECONDS = 0.02

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from remit.core.job import Job
 from remit.jobs import states
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.credentials import Credentials, fingerprint, refused_keys
 from remit.jobs.order import load_order
-from remit.jobs.settings import load_settings
 from remit.ledger.jobs import find_job, jobs_in
 from remit.ledger.log import Ledger
 

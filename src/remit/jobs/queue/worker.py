@@ -23,6 +23,7 @@ from remit.core.job import ACTIVE, ENDED, Job
 from remit.effects import channel, files, http, processes
 from remit.effects.locks import FileLock
 from remit.jobs.claim import clear_after_deaths
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.credentials import Credentials
 from remit.jobs.folders import JobFolder
 from remit.jobs.order import load_order
@@ -30,7 +31,6 @@ from remit.jobs.queue import dispatch, waking
 from remit.jobs.queue.dispatch import Answer, Hand, Submit, Wake
 from remit.jobs.queue.intake import answer_submission
 from remit.jobs.queue.process import run_for_worker
-from remit.jobs.settings import load_settings
 from remit.ledger.jobs import find_job, is_taken, jobs_in
 from remit.ledger.log import Ledger
 from remit.secrets.scanner import Scanner

@@ -11,10 +11,10 @@ from remit.core.errors import NotNow, RemitError
 from remit.core.home import cache_dir, checkout_of, state_dir
 from remit.core.job import ACTIVE, Job
 from remit.effects.sandbox.plan import Tier
+from remit.jobs.configuration.limits import limits
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.folders import JobFolder
-from remit.jobs.limits import limits
 from remit.jobs.order import Order, load_order
-from remit.jobs.settings import load_settings
 from remit.jobs.site import Site
 from remit.ledger.log import Ledger
 from remit.secrets import known

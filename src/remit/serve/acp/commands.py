@@ -9,7 +9,7 @@ from acp import schema
 from remit.chat.opening import checked_total, require_same_sight, usable_model
 from remit.core.errors import UsageError
 from remit.core.job import dollars
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
 from remit.jobs.request import checked_budget
 from remit.serve import chat_tasks
 from remit.serve.acp.session import Session

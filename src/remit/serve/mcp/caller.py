@@ -13,10 +13,10 @@ from typing import Any
 from remit.core.job import Job
 from remit.gate.record import Record
 from remit.jobs import exclusions
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.order import load_order
 from remit.jobs.review.work import site_of
-from remit.jobs.settings import load_settings
 from remit.jobs.workspace_secrets import redactor_in
 from remit.policy.exclusions import Exclusions
 from remit.serve.errors import Forbidden

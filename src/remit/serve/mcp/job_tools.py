@@ -12,10 +12,10 @@ from msgspec import Meta
 from remit.core.errors import RemitError
 from remit.core.job import ACTIVE, Approval, Job, dollars
 from remit.core.terminal import inert, one_line, valid_unicode
-from remit.jobs import repo_config
-from remit.jobs.config import load_config
+from remit.jobs.configuration import repo_config
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.jobs.review.work import diff_of, job_work
-from remit.jobs.settings import load_settings
 from remit.ledger.jobs import open_approvals
 from remit.ledger.served import jobs_page
 from remit.serve import approvals, jobs
