@@ -50,7 +50,7 @@ class HostConsent:
         shown = named | remembered
         if isinstance(self._command, Install):
             shown |= parsed(self._command.likely_hosts)
-        return self._ask(shown, "" if shown else "It gets no host unless you add one with --host.")
+        return self._ask(shown, "" if shown else "It gets no host unless you add one as you approve it.")
 
     def ask_for_more(self, allowed: Set[Host], wanted: Set[Host]) -> Question:
         note = f"This runs it again. It has failed once, and was refused {hosts.described(wanted)}."

@@ -26,10 +26,10 @@ def approve_with_hosts(
     added, (_, approval) = set(map(hosts.from_user, texts)), control.find_approval(ledger, approval_id)
     if approval.hosts is None:
         raise UsageError(
-            "This action gets no network, so it takes no host.", "Approve it without --host and --remember."
+            "This action gets no network, so it takes no host.", "Approve it with none added or remembered."
         )
     if not (every := added | host_consent.parsed(approval.hosts)):
-        raise UsageError("This action names no host yet, so there is none to remember.", "Add --host HOST.")
+        raise UsageError("This action names no host yet, so there is none to remember.", "Add one.")
     grants = [*host_consent.terms(every)] if remember else []
     control.answer(ledger, approval.id, approved=True, hosts=sorted(map(str, added)), grants=grants)
     return approval, hosts.described(every)

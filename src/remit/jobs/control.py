@@ -94,7 +94,7 @@ def unblock(ledger: Ledger, job_id: str, budget: float | None, dismiss: Sequence
     if job.reason == "budget" and not job.waits_for and (budget or 0) <= job.budget_usd:
         raise UsageError(
             f"Job {job.id} has used its budget of {dollars(job.budget_usd)}.",
-            "Give a higher total with --budget.",
+            "Give it a higher one.",
         )
     changes = _budget_change(ledger, job, budget)
     if unknown := set(dismiss) - {each.id for each in job.findings}:
@@ -197,7 +197,7 @@ def _budget_change(ledger: Ledger, job: Job, budget: float | None) -> dict[str, 
         raise RemitError(f"Job {job.id} is running, so its budget can't change now.")
     if checked_budget(budget) <= job.spent_usd:
         raise UsageError(
-            f"Job {job.id} has spent {dollars(job.spent_usd)} already.", "--budget is its new total."
+            f"Job {job.id} has spent {dollars(job.spent_usd)} already.", "A new budget is its total."
         )
     return {"budget_usd": budget}
 

@@ -79,6 +79,6 @@ def split_command(command: str, name: str = "--verify") -> tuple[str, ...]:
 
 def checked_budget(usd: float) -> float:
     if not 0 < usd <= MAX_BUDGET_USD:
-        hint = "Give it in US dollars, as in --budget 0.50."
+        hint = "Give it in US dollars, such as 0.50."
         raise UsageError(f"The budget must be more than 0, and at most {MAX_BUDGET_USD:,}.", hint)
     return usd
