@@ -24,7 +24,7 @@ from remit.gate import command_rows
 from remit.gate.calling import AppGate
 from remit.gate.command_rows import Ask
 from remit.gate.record import Record
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
 from remit.jobs.workspace_secrets import redactor_in
 from remit.ledger.batches import CALL_PREFIX
 from remit.ledger.log import Ledger

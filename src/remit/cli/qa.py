@@ -272,7 +272,7 @@ def inspect(
 def _gate(repo: Path, command: str) -> "FlowGate":
     from remit.cli.asking import ask_in_terminal
     from remit.gate.record import Record
-    from remit.jobs.config import load_config
+    from remit.jobs.configuration.config import load_config
     from remit.jobs.workspace_secrets import redactor_in
     from remit.ledger.log import Ledger
     from remit.policy.effects import Standing

@@ -210,7 +210,7 @@ def _is_kept_local(folder: Path) -> bool:
     """Whether the repository's configuration says local_only. Without one, git is not even asked."""
     if not any((each / CONFIG).exists() for each in (folder, *folder.parents)):
         return False
-    from remit.jobs.config import load_config
+    from remit.jobs.configuration.config import load_config
     from remit.workspace.repository import Repository
 
     return load_config(Repository(folder).root).privacy == "local_only"

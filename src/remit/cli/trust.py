@@ -11,8 +11,8 @@ from remit.core.errors import Blocked, RemitError
 from remit.core.terminal import exactly, inert
 from remit.gate import trust as grants
 from remit.jobs import consent, exposure
-from remit.jobs.config import load_config
-from remit.jobs.settings import load_settings
+from remit.jobs.configuration.config import load_config
+from remit.jobs.configuration.settings import load_settings
 from remit.ledger.log import Ledger
 from remit.models.providers import Model
 from remit.workspace.plain_folder import repository_or_folder

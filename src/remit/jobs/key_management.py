@@ -13,8 +13,8 @@ from remit.effects.notify import service_at
 from remit.gate.acts import acting
 from remit.gate.probe import check_key
 from remit.jobs import consent, keys
+from remit.jobs.configuration.settings import Settings
 from remit.jobs.notify import split_addresses
-from remit.jobs.settings import Settings
 from remit.ledger.log import Ledger
 from remit.models import providers
 from remit.models.providers import PROVIDERS, Model
