@@ -18,7 +18,7 @@ from remit.models.responses import Responses
 from remit.models.wire import Request, read_response
 from tests.support.model_client import Client, listed_price
 from tests.support.model_script import Error
-from tests.support.model_server import ModelServer, Raw, drop, error, say
+from tests.support.model_server import ModelServer, Raw, call, drop, error, say
 
 CLOUD = ["anthropic", "openai", "azure", "gemini", "vertex", "openrouter"]
 
@@ -376,6 +376,14 @@ def test_another_providers_call_id_goes_to_anthropic_in_the_form_that_it_takes()
         client.messages += [Reply(calls=(call,)), ToolResult(call.id, "text")]
         client.step()
     assert server.raw_requests[0].count(b'"functions_read_0"') == 2
+
+
+@pytest.mark.parametrize("provider", CLOUD)
+def test_the_calls_of_a_reply_that_a_filter_stopped_are_dropped(provider):
+    stopped = call("read", path="a").but(stop="refusal")
+    with ModelServer([stopped, say("Hi")]) as server, Client(server.env(provider)) as client:
+        reply = client.step()
+        assert (reply.stop, reply.calls, client.step().text) == ("refusal", (), "Hi")
 
 
 def test_a_recorder_that_blocks_stops_the_call():

@@ -221,6 +221,8 @@ class ModelCaller:
         if isinstance(result, Failure):
             self._recorder.settle(attempt, usd, result.kind, facts | {"error": result.message}, None)
             return result
+        if result.stop == "refusal" and not self._relay:  # what came before a filter stepped in is not run
+            result = structs.replace(result, calls=())
         reply = self._with_unique_ids(result, prompt)
         if reply.usage is None:
             reply = structs.replace(reply, output_limit=reservation.max_output)
