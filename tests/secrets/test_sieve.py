@@ -5,8 +5,9 @@ import sys
 import kingfisher_sdk
 import pytest
 
+from remit.secrets.needles import Search
 from remit.secrets.rules import vendor_rules
-from remit.secrets.sieve import Sieve
+from remit.secrets.sieve import open_sieve
 from tests.support.fake_secrets import SHAPES, plant, token
 
 
@@ -16,7 +17,7 @@ def test_it_changes_no_finding(rules_cache, monkeypatch):
     texts = [change(text) for text in planted for change in (bytes, bytes.upper, bytes.swapcase)]
     rules = vendor_rules(rules_cache)
     sifted = [list(rules.spans(text)) for text in texts]
-    monkeypatch.setattr(Sieve, "may_match", lambda *_: True)
+    monkeypatch.setattr(Search, "finds_any", lambda *_: True)
     assert sifted == [list(rules.spans(text)) for text in texts]
     assert sum(map(bool, sifted)) > 100
 
@@ -43,8 +44,8 @@ def test_kingfisher_is_loaded_only_for_a_text_that_a_rule_fits(rules_cache):
 )
 def test_a_damaged_file_is_made_again(tmp_path, damage):
     file = tmp_path / "sieve"
-    Sieve(file, lambda: ["^key-[0-9]{4}$"])
+    open_sieve(file, lambda: ["^key-[0-9]{4}$"])
     file.write_bytes(damage(file.read_bytes()))
     for patterns in (lambda: ["^key-[0-9]{4}$"], pytest.fail):
-        sieve = Sieve(file, patterns)
-        assert [sieve.may_match(text) for text in (b"a\nkey-1234\nb", b"key-12")] == [True, False]
+        sieve = open_sieve(file, patterns)
+        assert [sieve.finds_any(text) for text in (b"a\nkey-1234\nb", b"key-12")] == [True, False]

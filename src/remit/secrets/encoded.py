@@ -8,8 +8,7 @@ import string
 from collections.abc import Iterator, Mapping
 from urllib.parse import quote, quote_plus
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
-
+from remit.secrets.needles import Needles
 from remit.secrets.spans import Span, as_kind, to_bytes
 
 _SHORTEST_RUN = b"x" * 32
@@ -19,34 +18,27 @@ _RUN = re.compile(rb"[A-Za-z0-9+/]++")
 _NEXT_LINE = re.compile(rb"\r?\n[ \t]*+([A-Za-z0-9+/]++)(?==*(?:[\r\n]|\Z))")
 _TEXT = re.compile(rb"[\t\n\r -~]{12}")
 _WRAP_WIDTHS = (60, 64, 76)
-_START = 16
-# These never occur in lowered text. Without them the library may hunt for up to three bytes that it
-# takes for rare, which is several times slower than its SIMD search.
-_DECOYS = [bytes([letter]) * _START for letter in b"JQXZ"]
 
 
 class KnownValues:
     """Finds given values in each of their forms."""
 
     def __init__(self, known: Mapping[str, str]) -> None:
-        # (what to search for in lower case, how it must be spelled, kind)
-        self._forms: list[tuple[bytes, bytes, str]] = []
+        # What to search for in lower case: how it must be spelled, and its kind.
+        self._forms: dict[bytes, list[tuple[bytes, str]]] = {}
         for value, name in known.items():
             kind = as_kind(name)
-            self._forms += [(form.lower(), form, kind) for form in _exact_forms(value) if form]
-            self._forms += [(form, b"", kind) for form in _caseless_forms(value) if form]
-        needles = [needle for needle, _, _ in self._forms]
-        # Nearly every text has no known value, which a leftmost search for their starts shows fastest.
-        starts = {needle[:_START] for needle in needles}
-        self._any = BytesAhoCorasick([*starts, *_DECOYS], MatchKind.LeftmostFirst, Implementation.DFA)
-        self._search = BytesAhoCorasick(needles, implementation=Implementation.ContiguousNFA)
+            for form in _exact_forms(value):
+                self._forms.setdefault(form.lower(), []).append((form, kind))
+            for form in _caseless_forms(value):
+                self._forms.setdefault(form, []).append((b"", kind))
+        self._needles = Needles(self._forms)
 
     def spans(self, data: bytes, lowered: bytes) -> Iterator[Span]:
-        if self._forms and self._any.find_matches_as_indexes(lowered):
-            for index, start, end in self._search.find_matches_as_indexes(lowered, overlapping=True):
-                _, spelling, kind = self._forms[index]
+        for start, needle in self._needles.find(lowered):
+            for spelling, kind in self._forms[needle]:
                 if data.startswith(spelling, start):
-                    yield Span(start, end, kind)
+                    yield Span(start, start + len(needle), kind)
 
 
 def _exact_forms(value: str) -> set[bytes]:

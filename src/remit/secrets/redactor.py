@@ -5,9 +5,8 @@ import re
 import threading
 from collections.abc import Iterator
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
-
 from remit.core.errors import ToolError
+from remit.secrets.needles import Needles
 from remit.secrets.scanner import Scanner
 from remit.secrets.spans import PLACEHOLDER, WHOLE, Span, merged, to_bytes
 from remit.secrets.values import is_distinctive
@@ -38,7 +37,7 @@ class Redactor:
         self._lock = threading.Lock()
         self._kinds: dict[bytes, str] = {}
         self._room = _REMEMBERED_BYTES
-        self._remembered: BytesAhoCorasick | None = None
+        self._remembered: list[Needles] = []
 
     def redact(self, text: str) -> str:
         """The text with a placeholder for each secret. Every line keeps its number."""
@@ -83,10 +82,12 @@ class Redactor:
         spans = self.scanner.spans(data, part)
         if spans:
             self._remember(data, spans)
-        if self._remembered is None:
-            return spans
-        again = self._remembered.find_matches_as_indexes(data, overlapping=True)
-        return merged([*spans, *(Span(start, end, self._kinds[data[start:end]]) for _, start, end in again)])
+        again = [
+            Span(start, start + len(value), self._kinds[value])
+            for needles in self._remembered
+            for start, value in needles.find(data)
+        ]
+        return merged([*spans, *again]) if again else spans
 
     def fingerprint(self, data: bytes) -> str:
         """Tells equal data apart from other data, and is no help in guessing it."""
@@ -111,12 +112,17 @@ class Redactor:
 
     def _remember(self, data: bytes, spans: list[Span]) -> None:
         with self._lock:
-            count = len(self._kinds)
+            new = set()
             for start, end, kind in spans:
                 for value in _LINE.findall(data, start, end):
                     fits = len(value) <= min(self._room, _LONGEST_REMEMBERED)
                     if fits and value not in self._kinds and is_distinctive(value.decode(errors="replace")):
                         self._kinds[value] = kind
                         self._room -= len(value)
-            if len(self._kinds) > count:
-                self._remembered = BytesAhoCorasick(self._kinds, implementation=Implementation.ContiguousNFA)
+                        new.add(value)
+            if new:
+                # Sets of falling size, so that no value is compiled more than a few times.
+                kept = list(self._remembered)
+                while kept and len(kept[-1].all) <= 2 * len(new):
+                    new |= kept.pop().all
+                self._remembered = [*kept, Needles(new)]

@@ -13,10 +13,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ahocorasick_rs import BytesAhoCorasick
-
 from remit.core.errors import RemitError
-from remit.secrets.sieve import Sieve
+from remit.secrets.needles import Needles, Search
+from remit.secrets.sieve import open_sieve
 from remit.secrets.spans import Span, as_kind, blanker
 from remit.secrets.values import is_distinctive, is_stand_in, is_wordy
 
@@ -31,7 +30,7 @@ _KEY_CHARACTERS = (string.ascii_letters + string.digits + "+/=_-").encode()
 _OUTLINE = bytes(
     ord("x" if byte in _KEY_CHARACTERS else "." if byte == ord(".") else " ") for byte in range(256)
 )
-_KEY_AND_FULL_STOP = BytesAhoCorasick([b"x" * 16 + b". "])
+_KEY_AND_FULL_STOP = Needles([b"x" * 16 + b". "])
 # Its rule for private keys takes quadratic time, and spans any code between two markers. That for
 # Kubernetes Secrets takes seconds a megabyte, and then reports nothing without a file's name.
 _without_slow_starts = blanker(
@@ -59,7 +58,7 @@ class VendorRules:
         prepared = _prepared(data)
         with self._loaded():
             sieve = self._sieve
-        if not sieve.may_match(prepared):
+        if not sieve.finds_any(prepared):
             return
         with self._loaded():
             scanner = self._scanner
@@ -98,8 +97,8 @@ class VendorRules:
         return kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=self._folder), base64=False)
 
     @cached_property
-    def _sieve(self) -> Sieve:
-        return Sieve(self._folder / f"{_edition()}.sieve", self._patterns)
+    def _sieve(self) -> Search:
+        return open_sieve(self._folder / f"{_edition()}.sieve", self._patterns)
 
     def _patterns(self) -> list[str]:
         rules = self._scanner.rules
@@ -126,12 +125,12 @@ def _edition() -> str:
 def _prepared(data: bytes) -> bytes:
     """The data with spaces over what would mislead Kingfisher. No offset changes."""
     plain = _without_slow_starts(data.translate(_PLAIN))
-    stops = _KEY_AND_FULL_STOP.find_matches_as_indexes(data.translate(_OUTLINE) + b" ")
+    stops = _KEY_AND_FULL_STOP.find(data.translate(_OUTLINE) + b" ")
     if not stops:
         return plain
     spaced = bytearray(plain)
-    for _, _, end in stops:
-        spaced[end - 2] = ord(" ")
+    for start, needle in stops:
+        spaced[start + needle.index(b".")] = ord(" ")
     return bytes(spaced)
 
 

@@ -1,12 +1,11 @@
 """Finding secrets in bytes: known values, vendors' keys, and credentials that their context gives away."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
-
 from remit.secrets import encoded, patterns
+from remit.secrets.needles import Needles
 from remit.secrets.rules import vendor_rules
 from remit.secrets.spans import PLACEHOLDER, REACH, WHOLE, Span, blanker, merged
 
@@ -20,8 +19,8 @@ _NAME_ROOM = 64
 # To the rules, a placeholder would look like a name and its value.
 _without_placeholders = blanker([b"[REDACTED:"], PLACEHOLDER.encode(), b"*")
 _UTF16_TEXT = re.compile(rb"\0[!-~]\0[ -~]\0[ -~]\0[ -~]\0")
-# Leftmost matching lets the search use SIMD, which makes it five times as fast.
-_ANCHORS = BytesAhoCorasick(patterns.RULES, MatchKind.LeftmostLongest, Implementation.DFA)
+_ANCHORS = Needles(patterns.RULES)
+_RULE_NUMBERS = {anchor: number for number, anchor in enumerate(patterns.RULES)}
 _RULES = tuple(patterns.RULES.values())
 
 
@@ -74,7 +73,7 @@ class Scanner:
         # The most specific come first, since the first to find a secret names its kind.
         found = [*self._known.spans(data, lowered), *self._vendors.spans(text)]
         last = Span(0, 0, "")
-        for index, start, end in sorted(_ANCHORS.find_matches_as_indexes(lowered)):
+        for index, start, end in sorted(_anchors_in(lowered)):
             if not last.start <= start < last.end - _NAME_ROOM and (span := _RULES[index](text, start, end)):
                 found.append(last := span)
         if layers:
@@ -82,3 +81,12 @@ class Scanner:
                 if inside := self._in_text(content, layers - 1):
                     found.append(Span(start, end, inside[0].kind))
         return found
+
+
+def _anchors_in(lowered: bytes) -> Iterator[tuple[int, int, int]]:
+    """Each one's rule, start and end. Of those that overlap, the first counts, and then the longest."""
+    end = 0
+    for start, anchor in sorted(_ANCHORS.find(lowered), key=lambda found: (found[0], -len(found[1]))):
+        if start >= end:
+            end = start + len(anchor)
+            yield _RULE_NUMBERS[anchor], start, end

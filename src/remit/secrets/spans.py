@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+from remit.secrets.needles import Needles
 
 PLACEHOLDER = r"\[REDACTED:[a-z0-9-]{1,48}:[0-9a-f]{8}\]"
 
@@ -32,11 +32,11 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 def blanker(starts: list[bytes], pattern: bytes, filler: bytes) -> Callable[[bytes], bytes]:
     """A function that fills in the matches of a rare pattern. Looking for its fixed starts is quicker."""
-    search = BytesAhoCorasick(starts, MatchKind.LeftmostFirst, Implementation.DFA)
+    search = Needles(starts)
     matches = re.compile(pattern)
 
     def blank(data: bytes) -> bytes:
-        if not search.find_matches_as_indexes(data):
+        if not search.find(data):
             return data
         return matches.sub(lambda match: filler * len(match[0]), data)
 

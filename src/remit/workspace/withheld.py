@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from ahocorasick_rs import BytesAhoCorasick
-
 from remit.core.sources import WITHHELD
 from remit.effects import files
 from remit.ledger.number_set import NumberSet
 from remit.policy import phrases
 from remit.policy.exclusions import Exclusions
 from remit.policy.phrases import WORD, Phrase
+from remit.secrets.needles import Needles
 from remit.secrets.redactor import Redactor
 from remit.secrets.scanner import Scanner
 from remit.secrets.spans import PLACEHOLDER
@@ -124,12 +123,10 @@ def _without_placeholders(text: str) -> str:
 
 
 def _held(wanted: list[Phrase], chunks: Iterable[bytes]) -> set[Phrase]:
-    search = BytesAhoCorasick([_bytes("".join(phrase)) for phrase in wanted])
-    return {
-        wanted[index]
-        for chunk in chunks
-        for index, _, _ in search.find_matches_as_indexes(phrases.squeezed(chunk), overlapping=True)
-    }
+    spelled = {phrase: _bytes("".join(phrase)) for phrase in wanted}
+    needles = Needles(spelled.values())
+    found = {needle for chunk in chunks for _, needle in needles.find(phrases.squeezed(chunk))}
+    return {phrase for phrase, needle in spelled.items() if needle in found}
 
 
 def _bytes(text: str) -> bytes:
