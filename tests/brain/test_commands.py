@@ -40,7 +40,7 @@ def test_the_questions(world):
         "method",
     ]
     assert world.remit("brain", "callers", "tax").stdout == "shop/cart.py:6  method Cart.total  calls tax\n"
-    assert world.git("status", "--porcelain", "-uall") == "?? .remit/.gitignore"
+    assert not world.git("status", "--porcelain", "-uall")
 
     unknown = world.remit("brain", "callers", "tota", "--json")
     assert (json.loads(unknown.stdout), "Similar names: total" in unknown.stderr) == ([], True)

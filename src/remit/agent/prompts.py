@@ -95,7 +95,7 @@ def task(text: str, *, read_only: bool) -> str:
 def flows(paths: Sequence[str]) -> str:
     return (
         f"UI flows: {json.dumps(list(paths), ensure_ascii=False)}\nWhen you finish, remit runs them on your "
-        "app, and tells you if a step fails. You can't run them, and editing one has no effect."
+        "app, and tells you if a step fails. You can't run or change them, and may not have their files."
     )
 
 

@@ -66,9 +66,8 @@ class Progress:
                 self._line(facts["text"], "yellow")
             case "check":
                 how = "from an earlier job" if facts.get("cached") else facts.get("step")
-                self._line(
-                    f"tests on the {facts['on']}{f' ({how})' if how else ''}: {facts['summary']}", "cyan"
-                )
+                aside = f" ({how})" if how and how not in facts["on"] else ""
+                self._line(f"tests on the {facts['on']}{aside}: {facts['summary']}", "cyan")
             case "action":
                 self._began(event)
             case "outcome" if event.ref in self._open:
@@ -90,6 +89,8 @@ class Progress:
                 text = describe_action(action, facts["arguments"])
         if facts["initiator"] == "remit" and facts["action"] in ("read", "output", "notify", "prepare"):
             return
+        if facts["initiator"] == "browser" and "status" not in facts:  # a page makes hundreds of connections
+            return
         if facts["initiator"] == "user":
             self._line(f"you: {facts['action']}", "cyan")
         elif facts["initiator"].startswith(("token:", "mcp", "acp")):
@@ -106,7 +107,7 @@ class Progress:
             if status != "ok":
                 self._line(f"the model call failed: {event.facts.get('error', status)}", "yellow")
         elif not text.startswith(("tests on the ", "branch ")):
-            ending = f"exit {event.facts['exit_code']}" if status == "failed" else status
+            ending = f"exit {code}" if status == "failed" and (code := event.facts["exit_code"]) else status
             self._line(text if status == "ok" else f"{one_line(text, 60)} ({ending})")
 
     def _line(self, text: str, colour: str | None = None) -> None:

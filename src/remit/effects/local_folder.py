@@ -8,7 +8,7 @@ from remit.core.errors import RemitError
 from remit.effects.git import Git, GitError
 
 NAME = ".remit"
-GITIGNORE = "/*\n!/.gitignore\n!/config.json\n!/flows/\n"
+GITIGNORE = "/*\n!/config.json\n!/flows/\n"  # it ignores itself too, so `git status` stays clean
 
 
 def workspace_root(folder: Path) -> Path:

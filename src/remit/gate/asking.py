@@ -80,6 +80,14 @@ class AskingGate(Gate):
         self._carry_out(action, carry_out)
         return results[0]
 
+    def withdraw(self, effect: Effect) -> None:
+        """It needs no approval any more, so an earlier run's question must not stay open."""
+        with self.record.transaction():
+            if (question := self._last(approvals.subject_of(effect, "0"))) and question.state == "open":
+                self._owners_record().add(
+                    "answer", {"approved": False, "note": "withdrawn"}, ref=question.seq
+                )
+
     def was_approved(self, effect: Effect) -> bool:
         """Whether this job has done it before, with the user's yes."""
         question = self._last(approvals.subject_of(effect, "0")) if self.record.job else None

@@ -114,7 +114,9 @@ class Gate:
             elif question.state == "remembered":
                 own |= {"decision": Decision.ALLOW.value, "subject": question.subject}
             elif question.state == "open":
-                message = f"`{question.summary}` is {verdict.category.value}. {verdict.why}"
+                message = (
+                    f"`{question.summary}` needs your approval ({verdict.category.value}). {verdict.why}"
+                )
                 hint = f"Run `remit approve {question.id}` or `remit deny {question.id}`."
                 obstacle, own["status"] = Blocked("approval", message, hint), "waiting"
             elif question.state == "denied":

@@ -54,8 +54,10 @@ class AgreedOrigins:
         self._refused: dict[str, None] = {}
 
     def admit(self, addresses: Iterable[str]) -> None:
-        new = [each for each in dict.fromkeys(map(checked_origin, addresses)) if each not in self._origins]
-        wanted = [(Browse(each), self._verdict(each)) for each in new]
+        named = dict.fromkeys(map(checked_origin, addresses))
+        for origin in named.keys() & self._remembered:
+            self._gate.withdraw(Browse(origin))
+        wanted = [(Browse(each), self._verdict(each)) for each in named if each not in self._origins]
         self._gate.agree(wanted)
         for effect, ruling in wanted:
             self._gate.act(effect, ruling, lambda: None)

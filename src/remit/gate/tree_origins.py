@@ -36,13 +36,14 @@ def served_ports(services: Mapping[str, Service]) -> set[int]:
 
 def why_unserved(address: str, ports: Collection[int]) -> str:
     origin = origin_of(address.strip())
-    if origin and _is_served(hosts.from_user(origin), ports):
+    host = hosts.from_user(origin) if origin else None
+    if host and _is_served(host, ports):
         return ""
-    return (
-        f"The job's own tree doesn't serve {origin or 'its address'}, so its change would not be tested. "
-        "A flow must open localhost, at the port of one of the `services` in .remit/config.json "
-        "that `remit trust` has accepted and doesn't forward."
-    )
+    problem = f"The job's own tree doesn't serve {origin or 'its address'}, so its change would go untested."
+    if not (host and host.is_loopback):
+        return f"{problem} Have the flow open localhost, at the port of a service in .remit/config.json."
+    service = f'"services": {{"app": {{"command": "WHAT STARTS YOUR APP", "port": {host.port}}}}}'
+    return f"{problem} Add `{service}` to .remit/config.json, and run `remit trust` with no --forward of it."
 
 
 def _is_served(host: Host, ports: Collection[int]) -> bool:

@@ -27,7 +27,7 @@ from remit.workspace.survey import Survey
 # What a job finds by itself is not written down, since it would go stale and need accepting.
 _FILES = {
     "config.json": '{\n  "carry": [],\n  "verify": []\n}\n',
-    ".gitignore": GITIGNORE,
+    ".gitignore": f"{GITIGNORE}!/.gitignore\n",
 }
 
 

@@ -1,11 +1,17 @@
 """What went wrong in a flow, in words for a model."""
 
+import re
+from collections.abc import Sequence
+
 from remit.core.terminal import one_line
 from remit.qa.describing import describe_nearest
 from remit.qa.report.words import cause_of
 from remit.qa.results import Crash, FlowResult, StepResult
 
 _EARLIER_STEPS, _LOG_LINES, _FRAMES, _CRASHES = 6, 8, 5, 2
+_SERVER_FAILED = re.compile(r"[A-Z]+ \S+ (5\d\d|net::ERR_(EMPTY_RESPONSE|CONNECTION_\w+))")
+_FAULT = re.compile(r"error|exception|panic", re.IGNORECASE)
+_AROUND_A_FAULT = 14  # lines. Python's stack comes before its message, and most others' after.
 
 
 def trouble_of(flow: FlowResult, *, quotes_app: bool = True) -> str:
@@ -31,6 +37,16 @@ def details_of(flow: FlowResult, step: StepResult) -> list[str]:
         lines += _crash(crash)
     logged = [line for each in flow.steps[max(step.number - 2, 0) : step.number] for line in each.log]
     return lines + [f"log: {one_line(line, 200)}" for line in logged[-_LOG_LINES:] if not crashes]
+
+
+def has_server_failed(flow: FlowResult) -> bool:
+    return any(_SERVER_FAILED.fullmatch(line) for step in flow.steps for line in step.log)
+
+
+def last_fault(log: Sequence[str]) -> list[str]:
+    """The part of a server's log that says why it failed, or else its end."""
+    at = max((number for number, line in enumerate(log) if _FAULT.search(line)), default=len(log))
+    return [line[:240] for line in log[max(at - _AROUND_A_FAULT, 0) : at + _AROUND_A_FAULT]]
 
 
 def _crash(crash: Crash) -> list[str]:

@@ -30,6 +30,7 @@ class QaRun(Struct, frozen=True):
     status: Status
     duration_ms: float
     flows: list[QaFlow]
+    job: str = ""  # that it judged
 
 
 def list_qa_runs(visit: Visit, asked: InWorkspace) -> list[QaRun]:
@@ -82,4 +83,4 @@ def _listed(folder: Path) -> QaRun:
     except RemitError:
         return QaRun(folder.name, None, "error", 0, [])
     flows = [QaFlow(each.name, each.status) for each in run.flows]
-    return QaRun(folder.name, run.started, run.status, run.duration_ms, flows)
+    return QaRun(folder.name, run.started, run.status, run.duration_ms, flows, run.job)

@@ -127,6 +127,9 @@ class Tree:
         if self._services:
             self._services.require_up()
 
+    def service_logs(self) -> dict[str, str]:
+        return self._services.logs() if self._services else {}
+
     def connect(self, port: int) -> "socket.socket":
         """To what a command would reach at that port of localhost."""
         assert self._sandbox

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from remit.core.errors import Blocked, RemitError, UsageError
 from remit.gate import network, origins
 from remit.gate.asking import Denied
+from remit.ledger.jobs import open_approvals
 from remit.policy.effects import Standing
 from remit.qa.report.words import refusal_advice
 from tests.support.sites import Site
@@ -147,6 +148,7 @@ def test_a_flows_own_origin_asks_unless_it_is_remembered(play, site, studio, all
 
     allow(f" {site.origin.upper()}/path ")
     play("Up")
+    assert not open_approvals(studio.ledger)
 
 
 def test_a_link_that_a_script_makes_asks_when_it_is_opened(play, other, studio):

@@ -29,7 +29,9 @@ from remit.qa.report.files import PAGE
 from remit.qa.report.words import cause_of
 from remit.qa.results import FlowResult, Status
 from remit.qa.run import Wishes, run_flows
-from remit.qa.troubles import trouble_of
+from remit.qa.secrecy import Secrecy
+from remit.qa.troubles import has_server_failed, last_fault, trouble_of
+from remit.workspace.checks.output import clean_lines
 
 _LENDING = Verdict(
     Category.NETWORK,
@@ -98,11 +100,13 @@ class FlowRunner:
     def _run_anew(self, stage: Stage, flows: Sequence[Judging]) -> dict[str, Fared]:
         gate = FlowGate(self._record, self._stages.gate.standing, self._root, initiator="remit")
         refused: list[str] = []
+        secrecy = Secrecy(self._record)
         with ExitStack() as stack:
             sources = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self._folder.trees)))
             wishes = Wishes(
                 environment={key: value for key, value in os.environ.items() if key.startswith("REMIT_QA_")},
                 runs_folder=self._folder.qa,
+                secrecy=secrecy,
                 lay_sources=lambda names: self._lay_sources(stage.tree, names, sources),
             )
             if flows[0].platform == "web":
@@ -117,10 +121,15 @@ class FlowRunner:
             )
         if lost := next((each for each in result.flows if each.is_lost), None):
             raise RemitError(lost.message)
+        notes, quotes_app = [], not any(each.credentials for each in flows)
+        if refused:
+            notes.append(f"The browser reaches only the job's own services, so not {', '.join(refused[:5])}.")
+        if any(each.status != "passed" and has_server_failed(each) for each in result.flows):
+            for name, log in stage.place().service_logs().items():
+                if lines := secrecy.clean_lines(clean_lines(log.strip())):
+                    notes += [f"From the log of the service {name}:", *last_fault(lines)]
         return {
-            each.flow.file: _fared(
-                flow, folder / PAGE, refused, quotes_app=not any(f.credentials for f in flows)
-            )
+            each.flow.file: _fared(flow, folder / PAGE, notes, quotes_app=quotes_app)
             for each, flow in zip(flows, result.flows, strict=True)
         }
 
@@ -189,12 +198,10 @@ def _agree_to_credentials(gate: FlowGate, flows: Sequence[Judging]) -> None:
         gate.act(each, _LENDING, lambda: None)
 
 
-def _fared(flow: FlowResult, report: Path, refused: Sequence[str], *, quotes_app: bool) -> Fared:
+def _fared(flow: FlowResult, report: Path, notes: Sequence[str], *, quotes_app: bool) -> Fared:
     if flow.status == "passed":
         return Fared("passed", report=str(report))
-    cause, trouble = cause_of(flow), trouble_of(flow, quotes_app=quotes_app)
-    if refused:
-        trouble += f"\nThe browser reaches only the job's own services, so not {', '.join(refused[:5])}."
+    cause, trouble = cause_of(flow), "\n".join([trouble_of(flow, quotes_app=quotes_app), *notes])
     # Each place counts once, or a step that was retried more often would pass for progress.
     earlier = flow.steps[: cause.number - 1] if cause else []
     passed = {(each.file, each.line) for each in earlier if each.status == "passed"}

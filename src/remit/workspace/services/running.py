@@ -43,6 +43,7 @@ class Services:
         self._failure: Exception | None = None
         self._is_final = False  # no change to the project would mend the failure
         self._model_knows = False
+        self._pids: dict[str, int] = {}
         self._stack = ExitStack()
         self.plan = self._extended(plan)
 
@@ -80,6 +81,14 @@ class Services:
         self._settled.wait()
         if self._failure:
             raise self._failure
+
+    def logs(self) -> dict[str, str]:
+        """What those that run the project's own code have printed, redacted."""
+        return {
+            name: self._gate.redact_output(self._sandbox.perform(ReadOutput(pid)).text)
+            for name, pid in self._pids.items()
+            if self._wanted[name].command
+        }
 
     def _require_answers(self, command: RunCommand) -> None:
         self._settled.wait()
@@ -169,6 +178,7 @@ class Services:
 
     def _watch(self, start: StartService, seconds: int, late: str) -> Iterator[Outcome]:
         pid, deadline = self._gate.perform(start, self._sandbox, "remit").pid, time.monotonic() + seconds
+        self._pids[start.name] = pid
         while True:
             time.sleep(_POLL_SECONDS)
             yield (state := self._sandbox.perform(ReadOutput(pid)))

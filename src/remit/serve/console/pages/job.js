@@ -168,7 +168,7 @@ function trouble({ state, reason, detail, findings }) {
 function testsView(runs) {
   if (!runs.length) return empty("qa", "No test runs");
   const rows = runs.map(({ on, step, summary, cached, time }) => [
-    on === "base" ? "Before the job" : "With its change",
+    on.startsWith("base") ? "Before the job" : "With its change",
     [step || "tests", cached && h("span.muted", " (from an earlier job)")],
     summary,
     when(time),

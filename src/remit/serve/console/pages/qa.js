@@ -21,7 +21,7 @@ function row(run) {
   const subject = h(
     "span.subject",
     h("span.title", title),
-    meta(h("code", run.id), run.started && when(run.started)),
+    meta(h("code", run.id), run.job && `job ${run.job}`, run.started && when(run.started)),
   );
   const figure = h("span.figure", run.started && duration(run.duration_ms));
   return h(
@@ -50,6 +50,7 @@ export function runPage({ id }) {
           meta(
             h("code", run.id),
             duration(run.duration_ms),
+            job && h("a", { href: path`#/jobs/${job}` }, `Job ${job}`),
             job && h("a", { href: `#/history?job=${encodeURIComponent(job)}` }, "Its history"),
           ),
         ],

@@ -27,6 +27,7 @@ export class Steps {
   #begin(event) {
     const { initiator, action, status } = event.facts;
     if (initiator === "remit" && HOUSEKEEPING.includes(action)) return;
+    if (initiator === "browser" && !status) return; // a page makes hundreds of connections
     const isPersons = initiator === "user" || initiator.startsWith("token:");
     if (status === "waiting") return; // its question is a step
     if (isPersons && ["submit", "follow"].includes(action)) this.steerers.push(initiator);
