@@ -185,6 +185,14 @@ def test_search_puts_the_meant_tool_first(desk, words, route):
     assert search(desk.catalog.listings(), "zebra") == []
 
 
+def test_a_rare_synonym_does_not_outrank_the_verb_that_was_asked_for(desk):
+    names = {f"/{each}": f"{each}_list" for each in ("notes", "tags", "users", "files", "teams")}
+    names["/notes/check"] = "notes_check"
+    desk.sync(openapi({path: {"get": {"operationId": name}} for path, name in names.items()}))
+
+    assert search(desk.catalog.listings(), "list notes")[0].route == "GET /notes"
+
+
 def test_a_request_that_names_an_app_finds_its_tool_first(desk):
     desk.sync(openapi({"/tickets/{id}": {"patch": {"summary": "Edit a ticket"}}}), name="desk")
     desk.sync(openapi({"/tickets/{id}/close": {"post": {}}}), name="other")

@@ -76,11 +76,24 @@ def test_the_four_flags_decide_what_reaches_the_app(bench, flags, fates):
         ("bulk", {"body": {"files": [{"operation": "update"}, {"operation": "delete"}]}}, "destructive"),
         ("bulk", {"body": {"jsonrpc": "2.0", "method": "host.delete"}}, "destructive"),
         ("bulk", {"body": [{"op": "remove", "path": "/tag"}]}, "network"),
+        ("bulk", {"body": {"bulk_action": "bulk_delete", "id": [1, 2]}}, "destructive"),
+        ("bulk", {"body": {"remove": "7"}}, "destructive"),
+        ("bulk", {"body": {"remove_asset": 7}}, "destructive"),
+        ("bulk", {"body": {"lines": [{"id": 1, "_destroy": True}]}}, "destructive"),
+        ("bulk", {"body": {"form-0-DELETE": "on"}}, "destructive"),
+        (
+            "bulk",
+            {"body": {"_destroy": "0", "remove": [], "deleted": True, "transaction": "delete"}},
+            "network",
+        ),
+        ("api", {"delete": "7"}, "destructive"),
+        ("api", {"remove_duplicates": "1"}, "read-only"),
     ],
 )
 def test_an_argument_that_says_what_to_do_counts_towards_the_category(bench, name, arguments, category):
+    taken = [*map(parameter, ("Action", "title", "delete", "remove_duplicates"))]
     paths = {
-        "/api.php": {"get": {"operationId": "api", "parameters": [parameter("Action"), parameter("title")]}},
+        "/api.php": {"get": {"operationId": "api", "parameters": taken}},
         "/changes": {"get": {"operationId": "listChanges", "parameters": [parameter("action")]}},
         "/machines/{id}/{action}": {"post": {"operationId": "control"}},
         "/things": {"patch": taking({}, "bulk")},

@@ -190,7 +190,7 @@ def test_wrong_arguments_send_nothing(bench, arguments, why):
 def test_a_post_that_names_delete_is_destructive(bench, media_type, body):
     bench.offer(openapi({"/x": {"post": taking({"type": "object"}, "add", media_type)}}))
 
-    with pytest.raises(Blocked, match="is destructive"):
+    with pytest.raises(Blocked, match="destructive"):
         bench.call("add", {"body": body}, confirm=True)
 
     assert bench.server.seen == []

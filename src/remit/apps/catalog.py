@@ -78,8 +78,15 @@ class Catalog:
         if len(tools) > 1:
             raise UnknownTool(f"Several apps have {name}.", f"Name one: {', '.join(t.name for t in tools)}.")
         if not tools:
-            raise UnknownTool(f"There is no tool named {one_line(name)!r}.")
+            raise self._unknown(name)
         return tools[0]
+
+    def _unknown(self, name: str) -> UnknownTool:
+        from remit.apps.search import search
+
+        near = ", ".join(each.name for each in search(self.listings(), name[:MAX_NAME], 3))
+        hint = f"The nearest are: {near}." if near else "`remit tools` lists them."
+        return UnknownTool(f"There is no tool named {one_line(name)!r}.", hint)
 
     def input_schema(self, tool: Tool) -> Schema:
         """JSON Schema 2020-12, with `$defs` for what is recursive or used more than once."""

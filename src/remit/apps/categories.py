@@ -63,6 +63,12 @@ def by_name_too(said: Category, name: str) -> Category:
     return http_category("GET" if said is Category.READ_ONLY else "POST", "", name)
 
 
+def asks_to_destroy(field: str, *, plainly: bool) -> bool:
+    """As `remove`, `_destroy` and `form-0-DELETE` do, and unless `plainly`, `remove_asset` too."""
+    found = words(field[:200])
+    return not _DESTROYS.isdisjoint(found[-1:] if plainly else {_first(found), *found[-1:]} - _FOREIGN)
+
+
 def says_it_reads(operation_id: str, summary: str) -> bool:
     return _Wording("", operation_id, summary).surely_reads()
 

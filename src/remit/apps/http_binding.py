@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 BODY = "body"  # the argument that holds the request body
+OTHER_QUERY = "other_query"  # the argument for the parameters that source code doesn't declare
 Location = Literal["path", "query", "header", "cookie"]
 # Swagger's collectionFormat: csv is the place's usual style unexploded, multi is `form` exploded,
 # and ssv, pipes and tsv are the three delimited styles, which it allows in any place.

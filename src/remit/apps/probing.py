@@ -84,8 +84,10 @@ class Prober:
             return Finding(tool.name, "unproven", f"not probed: it is at {binding.elsewhere}")
         if commands.as_a_read(tool, arguments := _examples(schema, 1, "1")) is not Category.READ_ONLY:
             return Finding(tool.name, "unproven", _MAY_ACT)
+        tried = ""
         if binding.method in SAFE_METHODS:
             got = self._ask(tool, binding, arguments)
+            tried = f"{binding.method} gave {got.status or 'no reply'}; "
             if 200 <= got.status < 300:
                 usual = self._ask(tool, control, arguments)
                 is_data = "json" in got.media_type and usual.media_type == "text/html"
@@ -93,12 +95,12 @@ class Prober:
                 if (usual.status >= 300 and not is_page) or is_data:
                     return Finding(tool.name, "verified", f"{binding.method} gave {got.status}")
         if tool.route.partition(" ")[2] in self._deaf:
-            return Finding(tool.name, "unproven", "OPTIONS not sent: its handler would run")
+            return Finding(tool.name, "unproven", f"{tried}OPTIONS not sent: its handler would run")
         arguments = _examples(schema, _ABSENT_NUMBER, self._nowhere)
         got = self._ask(tool, replace(binding, method="OPTIONS"), arguments)
         if not got.allow or 300 <= got.status < 400 or got.status >= 500:
             return Finding(
-                tool.name, "unproven", f"OPTIONS gave {got.status or 'no reply'}, with no usable Allow"
+                tool.name, "unproven", f"{tried}OPTIONS gave {got.status or 'no reply'}, with no usable Allow"
             )
         usual = self._ask(tool, replace(control, method="OPTIONS"), arguments)
         if got.allow == usual.allow or not usual.status:

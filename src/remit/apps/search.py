@@ -30,6 +30,12 @@ def search(tools: Sequence[Listing], request: str, limit: int = 10) -> list[List
     entries = [_Entry(tool) for tool in tools]
     found = Counter(term for entry in entries for term in terms.keys() & entry.weights.keys())
     rarity = {term: math.log(1 + (len(tools) - n + 0.5) / (n + 0.5)) for term, n in found.items()}
+    # A tool is no better for having a rare synonym in place of the common word that was asked for.
+    rarity |= {
+        other: min(rarity[other], rarity[word])
+        for other, word in asked.synonyms.items()
+        if other in rarity and word in rarity
+    }
     places = {place.lower() for place in _PLACE.findall(request)}
     named = {app for app in {tool.app for tool in tools} if places & {app.lower(), words(app)[0]}}
     scored = []
@@ -49,9 +55,10 @@ class _Request:
         intents = (INTENT_OF[word] for word in asked if word in INTENT_OF)
         self.intent = "read" if QUESTIONS.intersection(asked[:1]) else next(intents, "")
         meant = [word for word in asked if word not in FILLERS] or asked
-        related = (other for word in meant for other in _RELATED.get(_stem(word), ()))
-        self.terms = dict.fromkeys(map(_stem, related), _RELATED_WEIGHT)
-        self.terms |= {_stem(word): 0.4 if word in INTENT_OF else 1.0 for word in meant}
+        own = {_stem(word): 0.4 if word in INTENT_OF else 1.0 for word in meant}
+        related = ((_stem(other), word) for word in own for other in _RELATED.get(word, ()))
+        self.synonyms = {other: word for other, word in related if other not in own}
+        self.terms = {other: _RELATED_WEIGHT * own[word] for other, word in self.synonyms.items()} | own
         # What is acted on comes before the first preposition: the devices, in `list devices at a site`.
         things = [
             word for word in _LINK.split(plain, 1)[0].split() if word in meant and word not in INTENT_OF

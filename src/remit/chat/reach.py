@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from remit.apps.app import App
-from remit.apps.catalog import Catalog, UnknownTool
+from remit.apps.catalog import Catalog
 from remit.apps.tool import Listing, Tool
-from remit.core.terminal import one_line
 
 
 class LimitedCatalog(Catalog):
@@ -29,7 +28,7 @@ class LimitedCatalog(Catalog):
 
     def synced_tool(self, name: str) -> Tool:
         if not self._admits(tool := super().synced_tool(name)):
-            raise UnknownTool(f"There is no tool named {one_line(name)!r}.")
+            raise self._unknown(name)
         return tool
 
     def _admits(self, tool: Listing) -> bool:

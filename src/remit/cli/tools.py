@@ -7,7 +7,7 @@ from typing import TypeVar
 import click
 import msgspec
 
-from remit.apps.catalog import Catalog, UnknownTool
+from remit.apps.catalog import Catalog
 from remit.apps.http_binding import HttpBinding
 from remit.apps.search import search
 from remit.apps.tool import Listing, Schema, Tool
@@ -57,7 +57,7 @@ def tools(
         shown = listed if request is None else search(listed, request)
         _show_list(_redacted(shown) if shown else shown, as_json, bool(catalog.apps()))
         return
-    tool = _find(catalog, name.strip())
+    tool = catalog.tool(name.strip(), hidden=True)
     if overriding:
         from remit.apps.overrides import override
         from remit.ledger.log import Ledger
@@ -93,15 +93,6 @@ def _redacted(value: Shown) -> Shown:
     from remit.ledger.log import Ledger
 
     return redacted(Ledger(), value)
-
-
-def _find(catalog: Catalog, name: str) -> Tool:
-    try:
-        return catalog.tool(name, hidden=True)
-    except UnknownTool as error:
-        near = ", ".join(tool.name for tool in search(catalog.listings(), name, 3))
-        hint = error.hint or (f"The nearest are: {near}." if near else "`remit tools` lists them.")
-        raise UnknownTool(error.message, hint) from None
 
 
 def _facts(tool: Listing) -> dict[str, object]:

@@ -67,9 +67,11 @@ from rest_framework.response import Response
 from .models import Book
 class BookSerializer(serializers.ModelSerializer):
     shout = serializers.SerializerMethodField()
+    pages = serializers.IntegerField(required=False)
     class Meta:
         model = Book
         fields = ["id", "title", "pages", "state", "created", "shout"]
+        read_only_fields = ["pages"]  # which DRF ignores for a declared field
     def get_shout(self, book):
         return book.title.upper()
 class Books(viewsets.ModelViewSet):

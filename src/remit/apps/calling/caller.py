@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from remit.apps import kinds
 from remit.apps.auth.credentials import Credentials
 from remit.apps.calling import other_routes
-from remit.apps.calling.validation import validate
+from remit.apps.calling.validation import validate, with_ids_as_text
 from remit.apps.catalog import Catalog
 from remit.apps.categories import strictest
 from remit.apps.http_binding import HttpBinding
@@ -46,7 +46,10 @@ class Caller:
 
     def prepare(self, tool: Tool, arguments: Mapping[str, Any], fields: Sequence[str] = ()) -> Call:
         """It sends nothing and records nothing."""
-        validate(tool.name, schema := self.schema(tool), arguments)
+        schema = self.schema(tool)
+        if isinstance(tool.binding, HttpBinding):
+            arguments = with_ids_as_text(tool.binding, schema, arguments)
+        validate(tool.name, schema, arguments)
         call = self.link(tool.app).prepare(tool, schema, arguments, fields)
         if isinstance(tool.binding, HttpBinding):
             reached = other_routes.category_of(self.catalog, tool, arguments)

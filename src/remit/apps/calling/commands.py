@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from remit.apps.categories import http_category, says_it_reads
+from remit.apps.categories import asks_to_destroy, http_category, says_it_reads
 from remit.apps.http_binding import BODY
+from remit.apps.names import words
 from remit.apps.tool import Tool
 from remit.core.verdict import Category
 
 _NAMES = frozenset(("action", "actions", "act", "operation", "op", "command", "cmd", "do", "method"))
+_OFF = ("", "0", "false", "no", "off")
 _COMMAND = re.compile(r"[\w.:/-]{1,80}")
 
 
@@ -33,18 +35,28 @@ def as_a_read(tool: Tool, arguments: Mapping[str, Any]) -> Category:
 
 def _categories(method: str, tool: Tool, arguments: Mapping[str, Any]) -> set[Category]:
     named = [(each.name, arguments.get(each.argument)) for each in tool.http.parameters]
-    commands = {found for name, value in [*named, (BODY, arguments.get(BODY))] for found in _in(name, value)}
-    return {http_category(method, f"/{each}") for each in commands}
+    given = [each for name, value in [*named, (BODY, arguments.get(BODY))] for each in _fields(name, value)]
+    commands = {value for name, value in given if _is_command(name, value)}
+    found = {http_category(method, f"/{each}") for each in commands}
+    switched_on = {name for name, value in given if value and str(value).lower() not in _OFF}
+    if any(asks_to_destroy(name, plainly=method == "GET") for name in switched_on):
+        found.add(Category.DESTRUCTIVE)
+    return found
 
 
-def _in(name: str, value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        if name.lower() in _NAMES and _COMMAND.fullmatch(value.strip()):
-            yield value
-    elif isinstance(value, list):
+def _is_command(name: str, value: object) -> bool:
+    is_word = isinstance(value, str) and _COMMAND.fullmatch(value.strip()) is not None
+    return is_word and (name.lower() in _NAMES or words(name[:200])[-1:] == ["action"])
+
+
+def _fields(name: str, value: object) -> Iterator[tuple[str, object]]:
+    """At any depth. An object counts as true if it has anything."""
+    if isinstance(value, list):
         for each in value:
-            yield from _in(name, each)
-    # A JSON Patch that removes a field is an edit like any other.
-    elif isinstance(value, dict) and value.keys() != {"op", "path"}:
+            yield from _fields(name, each)
+    elif not isinstance(value, dict):
+        yield name, value
+    elif value.keys() != {"op", "path"}:  # a JSON Patch that removes a field is an edit like any other
+        yield name, bool(value)
         for key, each in value.items():
-            yield from _in(key, each)
+            yield from _fields(key, each)

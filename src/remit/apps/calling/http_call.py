@@ -52,6 +52,11 @@ class HttpCall:
         else:
             last, received = self._connection.read(request, replies.MAX_BYTES)
         reply, body = replies.read(received, self._fields, is_write=is_write)
+        # An app's own pages are mostly markup, and would be cut before their content begins.
+        if self.app.kind == "source" and replies.media_type(received) == "text/html":
+            from remit.apps.forms.pages import Page
+
+            reply = replace(reply, text=Page(last.origin + last.target, reply.text).text)
         if last != request:
             reply = replace(reply, headline=f"{reply.headline} at {one_line(last.target.partition('?')[0])}")
         if reply.status != "ok":

@@ -6,7 +6,8 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from remit.apps.calling.narrowing import parsed
-from remit.apps.http_binding import HttpBinding
+from remit.apps.calling.styles import as_text
+from remit.apps.http_binding import OTHER_QUERY, HttpBinding
 from remit.apps.tool import Schema
 
 _LINK = re.compile(r'<([^<>]*)>[^<]*?;\s*rel\s*=\s*"?(?:[\w -]* )?next\b', re.IGNORECASE)
@@ -44,6 +45,9 @@ def next_page(
         found = _cursors(fields, {_plain(name): name for name in in_query})
     typed = {in_query[n]: _typed(v, offered[in_query[n]]) for n, v in found.items() if n in in_query}
     changed = {n: v for n, v in typed.items() if v is not None and v != arguments.get(n)}
+    others, given = {n: v for n, v in found.items() if n not in in_query}, arguments.get(OTHER_QUERY) or {}
+    if OTHER_QUERY in in_query and any(v != as_text(given.get(n)) for n, v in others.items()):
+        changed[OTHER_QUERY] = others | {n: v for n, v in given.items() if n not in others or type(v) is list}
     return changed if changed or link or fields.get("hasmore") is True else None
 
 

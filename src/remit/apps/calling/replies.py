@@ -19,9 +19,10 @@ _CHARSETS = re.compile(
 # Django, DRF and Flask-WTF name the token, as does Rails. Laravel has status 419 for it.
 _NO_CSRF_TOKEN = re.compile(r"CSRF (?:verification|failed|(?:session )?token)|InvalidAuthenticityToken", re.I)
 _WANTS_A_FORM = (
-    "The app wants a CSRF token, which only its own pages hand out, so trying again won't help. The user can "
-    "give an API token with --auth-header, or sync the site with `remit sync --url`, whose tools fetch one."
+    "The app wants a CSRF token, so trying again won't help. The user can give an API token, or the "
+    "session's CSRF header, with --auth-header, or sync the site with `remit sync --url`, which fetches one."
 )
+LOGIN_PATH = re.compile(r"(?:log|sign)[-_]?(?:in|on)|sessions?/new", re.I)
 _PHRASES = {each.value: each.phrase for each in HTTPStatus}
 # A gateway gave up on the app, which may have gone on.
 _SAY_NOTHING = (0, 502, 504)
@@ -84,6 +85,6 @@ def _notes(received: Received) -> list[str]:
         notes.append(f"In all: {total[:20]}.")
     if received.status in (429, 503) and "retry-after" in headers:
         notes.append(f"Retry-After: {one_line(headers['retry-after'], 40)}")
-    if received.status == 401:
+    if received.status == 401 or (300 <= received.status < 400 and LOGIN_PATH.search(location)):
         notes.append("The app wants a valid credential. Only the user can give one, with `remit login`.")
     return notes

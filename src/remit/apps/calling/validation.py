@@ -7,6 +7,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from remit.apps.http_binding import BODY, OTHER_QUERY, HttpBinding
 from remit.apps.tool import Schema
 from remit.core.errors import ToolError
 from remit.core.terminal import one_line
@@ -39,11 +40,21 @@ def validate(tool: str, schema: Schema, arguments: Mapping[str, Any]) -> None:
         )
 
 
+def with_ids_as_text(binding: HttpBinding, schema: Schema, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A reply's `"id": 3` fits a parameter that is declared as text, since both are sent as `3`."""
+    textual = {
+        each.argument
+        for each in binding.parameters
+        if not each.media_type and schema["properties"].get(each.argument, {}).get("type") == "string"
+    }
+    return {n: str(value) if n in textual and type(value) is int else value for n, value in arguments.items()}
+
+
 def signature(schema: Schema, width: int = 600) -> str:
     """The arguments' names, with a star on those that are required, and the body's fields."""
     names = _names(schema)
-    if fields := _names(schema["properties"].get("body", {})):
-        names["body"] += f"{{{', '.join(fields.values())}}}"
+    if fields := _names(schema["properties"].get(BODY, {})):
+        names[BODY] += f"{{{', '.join(fields.values())}}}"
     return one_line(", ".join(names.values()), width)
 
 
@@ -55,10 +66,12 @@ def _names(schema: Schema) -> dict[str, str]:
 
 def _unknown(name: str, schema: Schema) -> str:
     problem = f"there is no argument {one_line(name, 60)!r}"
-    if name in schema["properties"].get("body", {}).get("properties", ()):
+    if name in schema["properties"].get(BODY, {}).get("properties", ()):
         return f"{problem}, but `body` has such a field"
     close = get_close_matches(name[:100], schema["properties"], 1)
-    return f"{problem}, but there is {close[0]!r}" if close else problem
+    if close:
+        return f"{problem}, but there is {close[0]!r}"
+    return problem + f", but `{OTHER_QUERY}` takes any parameter" * (OTHER_QUERY in schema["properties"])
 
 
 def _texts(value: object, depth: int) -> Iterator[str]:

@@ -22,7 +22,6 @@ from remit.effects.exchange import HttpRequest, Received
 
 _MOST_REDIRECTS = 8
 _SHORTEST_TOKEN = 16  # a shorter cookie is a preference
-_LOGIN_PATH = re.compile(r"(?:log|sign)[-_]?(?:in|on)|sessions?/new", re.I)
 _LOGOUT_PATH = re.compile(r"(?:log|sign)[-_]?(?:out|off)", re.I)
 _RETURN_PARAMETERS = ("next", "back_url", "return_to", "redirect_to", "redirect", "returnurl")
 
@@ -134,7 +133,7 @@ class Visit:
         self._connection.close()
 
     def _is_login(self, url: str) -> bool:
-        return self.owns(url) and bool(_LOGIN_PATH.search(urlsplit(url).path))
+        return self.owns(url) and bool(replies.LOGIN_PATH.search(urlsplit(url).path))
 
     def _fetch(self, url: str) -> Seen:
         return self._follow(url, self._send(HttpRequest("GET", self.origin, target_of(url)), "fetch"))

@@ -7,11 +7,12 @@ from typing import Any
 from remit.apps.categories import SAFE_METHODS
 from remit.apps.frameworks.routes import WITH_BODY, Field, Route, object_of
 from remit.apps.frameworks.tags import ANY_METHOD
+from remit.apps.http_binding import OTHER_QUERY
 from remit.apps.names import identifier
 
 _ANY_OBJECT = {"type": "object"}
 _OTHER_QUERY = {
-    "name": "other_query",
+    "name": OTHER_QUERY,
     "in": "query",
     "description": "Any other query parameters, by name.",
     "schema": _ANY_OBJECT,

@@ -55,12 +55,15 @@ def _settable(cls: Class, depth: int) -> Fields:
     found = model_fields(model, option("fields", None) or "__all__") if model else {}
     for name in found.keys() & declared.keys():
         del found[name]
-    is_listed = "Serializer" in "".join(kinds_of(cls)) and isinstance(option("fields", None), list)
+    is_serializer = "Serializer" in "".join(kinds_of(cls))
+    is_listed = is_serializer and isinstance(option("fields", None), list)
     for name, value in declared.items():
         if (not is_listed or name in texts(option("fields", None))) and (each := _field(value, cls, depth)):
             found[next(iter(texts(value.option("data_key"))), name)] = each
     hidden = texts([option(name, None) for name in ("exclude", "read_only_fields", "dump_only")])
     for name, extra in mapping(option("extra_kwargs", None)).items():
+        if name in declared:
+            continue
         if mapping(extra).get("read_only") is True:
             hidden.append(name)
         elif name in found and isinstance(required := mapping(extra).get("required"), bool):
@@ -72,7 +75,7 @@ def _settable(cls: Class, depth: int) -> Fields:
     return {
         name: each._replace(required=each.required and is_sure)
         for name, each in found.items()
-        if name not in hidden
+        if name not in hidden or (is_serializer and name in declared)  # DRF's Meta is for the others only
     }
 
 
