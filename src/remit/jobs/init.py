@@ -11,12 +11,12 @@ from remit.core.errors import RemitError
 from remit.effects import files
 from remit.effects.local_folder import GITIGNORE
 from remit.gate.acts import record_act
-from remit.jobs import config_entries, repo_config
-from remit.jobs.config import Config, load_config
-from remit.jobs.json_file import JsonFile
+from remit.jobs.configuration import config_entries, repo_config
+from remit.jobs.configuration.config import Config, load_config
+from remit.jobs.configuration.json_file import JsonFile
+from remit.jobs.configuration.verify_entries import sort_out
 from remit.jobs.proposals import Proposals
 from remit.jobs.request import CONFIG
-from remit.jobs.verify_entries import sort_out
 from remit.ledger.log import Ledger
 from remit.workspace.checks.detect import detect, unavailable
 from remit.workspace.host import HostView, allowed_environment
