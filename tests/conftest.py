@@ -6,19 +6,40 @@ from pathlib import Path
 import pytest
 
 from remit.effects import files
+from remit.models.prices import price_for
+from remit.models.providers import resolve
 from remit.secrets.scanner import Scanner
+from tests.support import programs
 from tests.support.databases import mariadb, postgres, postgres_url  # noqa: F401
+from tests.support.model_server import MODELS, ModelServer
 from tests.support.world import World
 
 # A shell starts a background command with Ctrl-C ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--without-servers", action="store_true", help="leave out what needs a big program")
+
+
+def pytest_configure(config):
+    programs.without_servers = config.getoption("--without-servers")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if programs.without_servers and item.get_closest_marker("servers"):
+        pytest.skip(programs.LEFT_OUT)
+
+
 @pytest.fixture(scope="session")
 def rules_cache(pytestconfig):
-    """Compiling the secret rules takes seconds, so they are kept from one run to the next."""
+    """remit's cache as a first job leaves it. Filling it takes seconds, so it is kept between runs."""
     folder = pytestconfig.cache.mkdir("remit")
     Scanner({}, folder).spans(b"")
+    with ModelServer([]) as server:
+        for env in map(server.env, MODELS):
+            price_for(resolve(env["REMIT_MODEL"], env), {}, folder)
     return folder
 
 

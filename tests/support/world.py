@@ -90,6 +90,8 @@ class World:
         self.repo.mkdir(parents=True)
         (folder / "tmp").mkdir()
         shutil.copytree(rules_cache / "secret-rules", self.remit_home / "cache/secret-rules")
+        for price in rules_cache.glob("price-*"):
+            shutil.copy(price, self.remit_home / "cache")
         # As on a machine that has run a job before. tests/doctor has the first one.
         passes = [pass_name(tier, user) for tier in get_args(Tier) for user in (os.geteuid(), NOBODY)]
         self.write(dict.fromkeys(passes, ""), self.remit_home / PASSES)
@@ -220,7 +222,7 @@ class World:
         return [int(pid) for file in self.remit_home.glob("workers/*/pid") if (pid := _read_if_there(file))]
 
     def processes(self):
-        """Every live process that has this world's home,."""
+        """Every live process that has this world's home."""
         home = f"HOME={self.home}\0"
         if sys.platform == "darwin":
             return [pid for pid, line in _mac_processes().items() if home in line]

@@ -1,0 +1,23 @@
+"""The programs that tests need beside Python and git."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+LEFT_OUT = "it needs a server, a browser or another toolchain; `scripts/test --all` runs it"
+_SMALL = {"bwrap", "curl", "ip", "make", "openssl", "perl", "sh", "ssh-keygen", "strace", "unshare"}
+without_servers = False
+
+
+def need(*programs):
+    """Skips the test unless they are all to be had. Returns the last one's path."""
+    for program in programs:
+        if not (path := shutil.which(program, path=PATH)):
+            pytest.skip(f"{program} is not installed")
+        if without_servers and program not in _SMALL and Path(path).parent != Path(sys.executable).parent:
+            pytest.skip(LEFT_OUT)
+    return path
