@@ -42,6 +42,12 @@ def package(script=None, **more):
 WORKSPACE = {"package.json": package(workspaces=["p/*"]), "p/a/package.json": package("jest")}
 GO = {"go.mod": "", "a_test.go": ""}
 JAVA = {"src/test/java/ATest.java": ""}
+RAKE = {"Rakefile": "Rake::TestTask.new", "test/test_a.rb": ""}
+CMAKE = {"CMakeLists.txt": "enable_testing()", "Makefile": "test:\n\t./sample"}
+CTEST = (
+    "ctest --build-and-test . .cmake-build --build-generator 'Unix Makefiles' --build-noclean "
+    "{}--test-command ctest --output-on-failure"
+)
 CASES = [
     ({}, "", ""),
     ({"pyproject.toml": "[tool.pytest.ini_options]", "a.py": ""}, "", ""),
@@ -93,6 +99,22 @@ CASES = [
         "",
         "env -C app flutter test --no-pub",
     ),
+    (RAKE, "", "rake test"),
+    (RAKE | {"Gemfile.lock": ""}, "", "bundle exec rake test"),
+    (RAKE | {"bin/rails": ""}, "", "./bin/rails test"),
+    ({"spec/a_spec.rb": "", ".rspec": "", "Gemfile.lock": ""}, "", "bundle exec rspec"),
+    ({"Rakefile": "Rake::TestTask.new", "fastlane/test_notes.rb": ""}, "", ""),
+    (CMAKE, "", CTEST.format("")),
+    (CMAKE, "ctest", "make -k test"),
+    (CMAKE | {"Makefile": "test:\n\tcmake -B b && ctest --test-dir b"}, "", "make -k test"),
+    (CMAKE | {"tests/CMakeLists.txt": "FetchContent_Declare(googletest)"}, "", "make -k test"),
+    ({"CMakeLists.txt": "# enable_testing()"}, "", ""),
+    (
+        {"CMakeLists.txt": "option(NO_TESTS x)option(A_FUZZ_TESTS x)OPTION(A_TESTS x)\ninclude(CTest)"},
+        "",
+        CTEST.format("--build-options -DA_TESTS=ON "),
+    ),
+    (GO | CMAKE, "", "go test ./..."),
     ({"examples/a/package.json": package("jest")}, "", ""),
     ({"Makefile": ".PHONY: test\nall check: a.o\n\t./a"}, "", "make -k check"),
     ({"Makefile": "test := 1\nall:\n"}, "", ""),

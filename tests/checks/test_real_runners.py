@@ -82,6 +82,42 @@ public class MathTest {
   @Ignore @Test public void later() {}
 }
 """
+MINITEST = """\
+require "minitest/autorun"
+class MathTest < Minitest::Test
+  def test_adds; assert_equal 1001, 1000 + 1; end
+  def test_steady; puts "noise"; end
+  def test_old; raise "wrong" unless 2000 + 1 == 2002; end
+  def test_later; skip; end
+end
+"""
+TEST_UNIT = (
+    MINITEST.replace("minitest/autorun", "test/unit")
+    .replace("Minitest::Test", "Test::Unit::TestCase")
+    .replace("skip", "omit")
+)
+RSPEC = """\
+RSpec.describe "math" do
+  it("adds") { expect(1000 + 1).to eq 1001 }
+  it("steady") { puts "noise" }
+  [2002].each { |sum| it("old # one") { expect(2000 + 1).to eq sum } }
+  xit("later") {}
+end
+"""
+RAKEFILE = {"Rakefile": 'require "rake/testtask"\nRake::TestTask.new'}
+CTEST = """\
+cmake_minimum_required(VERSION 3.19)
+project(math NONE)
+option(MATH_BUILD_TESTS "Build the tests" OFF)
+if(MATH_BUILD_TESTS)
+  enable_testing()
+  add_test(NAME adds COMMAND sh -xc "test 1001 -eq $((1000 + 1))")
+  add_test(NAME "steady, with a name too long to leave room for dots" COMMAND echo noise)
+  add_test(NAME old COMMAND test 2001 -eq 2002)
+  add_test(NAME later COMMAND false)
+  set_tests_properties(later PROPERTIES DISABLED TRUE)
+endif()
+"""
 DEBIAN_JUNIT = Path("/usr/share/java/junit4.jar")
 DEBIAN_MAVEN = Path("/usr/share/maven-repo")
 GRADLE = f"""\
@@ -153,6 +189,10 @@ SUITES = {
     "go, nested": ("go", {f"server/{path}": text for path, text in GO_FILES.items()}, ()),
     "cargo": ("cargo", CARGO_FILES, ()),
     "cargo, quiet": ("cargo", CARGO_FILES, ("cargo", "test", "-q", "--offline")),
+    "minitest": ("rake", {"test/test_math.rb": MINITEST, **RAKEFILE}, ()),
+    "test-unit": ("rake", {"test/test_math.rb": TEST_UNIT, **RAKEFILE}, ()),
+    "rspec": ("rspec", {"spec/math_spec.rb": RSPEC, ".rspec": ""}, ()),
+    "ctest": ("ctest", {"CMakeLists.txt": CTEST}, ()),
 }
 
 
@@ -198,6 +238,7 @@ def test_old_new_and_mended_failures(project, suite):
 UNSELECTABLE = {
     *("unittest, make", "npm workspace", "pnpm workspace", "pnpm, several scripts"),
     *("jest, compound", "vitest, compound", "ava", "uvu", "tape"),
+    *("minitest", "test-unit", "rspec", "ctest"),
 }
 
 
@@ -324,6 +365,11 @@ CUT_SHORT = [
     ("node:test", "describe('math'", "process.exit(0); describe('math'"),
     ("node:test, spec", "describe('math'", "process.exit(0); describe('math'"),
     ("node:test", "describe('math'", "describe.skip('math'"),
+    ("minitest", 'puts "noise"', "exit!(0)"),
+    ("test-unit", 'puts "noise"', "exit!(0)"),
+    ("rspec", 'puts "noise"', "exit!(0)"),
+    ("rspec", "RSpec.describe", "require 'missing'; RSpec.describe"),
+    ("ctest", "endif()", ""),
     ("jest", *EXIT_JS),
     ("jest", "describe('math'", "describe.skip('math'"),
     ("vitest", "describe('math'", "describe.skip('math'"),

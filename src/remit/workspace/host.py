@@ -42,6 +42,7 @@ _TOOLCHAINS = (
         ".bun/bin",
         ".jdks",
     ),
+    *(".gem/ruby", ".local/share/gem/ruby", ".rvm/rubies", ".rvm/gems", ".rubies"),
     *("Library/Android/sdk", "Library/Caches/ms-playwright", "Library/Python"),
     *(".cache/ms-playwright", ".tool-versions", "Android/Sdk", "fvm/versions"),
 )
@@ -70,7 +71,9 @@ _MOVED_BY = {
 _PREFIX_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "FLUTTER_ROOT", "DOTNET_ROOT")
 _PASSED = (
     *("PATH", "HOME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH"),
-    *("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "PYTHONPATH", "NODE_PATH", *_MOVED_BY, *_PREFIX_VARIABLES),
+    *("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "PYTHONPATH", "NODE_PATH", "GEM_HOME", "GEM_PATH"),
+    *_MOVED_BY,
+    *_PREFIX_VARIABLES,
 )
 _OFFLINE = {
     "CI": "true",

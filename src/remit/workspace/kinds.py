@@ -21,10 +21,11 @@ PACKAGES = ".git/packages"
 BUILD_FOLDERS = frozenset(
     {"build", "_build", "dist", "target", "out", "obj", ".next", ".nuxt", ".svelte-kit", ".build"}
 )
+CMAKE_BUILD = ".cmake-build"  # where the test command that remit finds builds
 CACHE_FOLDERS = frozenset(
     {
         *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"),
-        *(".nyc_output", ".parcel-cache", ".turbo", ".gradle", ".kotlin", "htmlcov"),
+        *(".nyc_output", ".parcel-cache", ".turbo", ".gradle", ".kotlin", "htmlcov", CMAKE_BUILD),
     }
 )
 BULKY_FOLDERS = frozenset({".git", *CACHE_FOLDERS, *DEPENDENCY_FOLDERS, *BUILD_FOLDERS})

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from posixpath import basename, dirname
 from typing import Any
 
-from remit.workspace.checks.detect_tasks import every_member, fanned_out, turbo_call
+from remit.workspace.checks.detect_tasks import MAKEFILES, every_member, fanned_out, turbo_call
 from remit.workspace.checks.detect_tree import SIDE_FOLDERS, Command, Project, Tree, in_folder, is_aside
 from remit.workspace.checks.packages_members import node_manager, uv_members
+from remit.workspace.kinds import CMAKE_BUILD
 
 _PYTEST_CONFIGS = (
     "pytest.ini",
@@ -32,7 +33,7 @@ _SAMPLE = 20
 
 
 def suites(tree: Tree) -> list[Command]:
-    """A command for each ecosystem with tests at the root; else make's; else those of nested projects."""
+    """A command for each ecosystem with tests at the root; else CMake's or make's; else nested ones."""
     commands = _at_root(tree)
     if members := _python_members(tree):
         return [*members, *(command for command in commands if "pytest" not in command)]
@@ -71,7 +72,7 @@ def _configures_pytest(tree: Tree) -> bool:
 
 
 def _at_root(tree: Tree) -> list[Command]:
-    finders = (_python, _node, _go, _cargo, _gradle_or_maven, _dart)
+    finders = (_python, _node, _go, _cargo, _gradle_or_maven, _dart, _ruby)
     found = {finder: command for finder in finders if (command := finder(tree))}
     if len(found) > 1 and _node in found and not _has_node_unit_tests(tree):
         del found[_node]
@@ -81,7 +82,8 @@ def _at_root(tree: Tree) -> list[Command]:
     if runnable := [command for command in found.values() if _can_run(tree.project, command)]:
         return runnable
     # Tests whose runner is missing are still tests: the run fails and says what to install.
-    return [command] if (command := _make(tree)) else list(found.values())[:1]
+    command = (None if found else _cmake(tree)) or _make(tree)
+    return [command] if command else list(found.values())[:1]
 
 
 def _can_run(project: Project, command: Command) -> bool:
@@ -267,8 +269,45 @@ def _dart(tree: Tree) -> Command | None:
     return ("flutter", "test", "--no-pub") if is_flutter else ("dart", "test")
 
 
+def _ruby(tree: Tree) -> Command | None:
+    if not (tests := tree.tests_ending(".rb")):
+        return None
+    is_bundled = tree.has("Gemfile.lock") or (
+        tree.has("Gemfile") and tree.project.has_installed("Gemfile.lock")
+    )
+    start = ("bundle", "exec") if is_bundled else ()
+    if any(path.startswith("spec/") and path.endswith("_spec.rb") for path in tests):
+        # With Minitest's specs, the Rakefile knows how to load them.
+        if tree.has(".rspec") or "rspec" in tree.text("spec/spec_helper.rb", "Gemfile", "Rakefile").lower():
+            return (*start, "rspec")
+    elif not any(re.fullmatch(r"test/(?:.*/)?(?:test_[^/]*|[^/]*_test)\.rb", path) for path in tests):
+        return None
+    if tree.has("bin/rails"):
+        return ("./bin/rails", "test")
+    return (*start, "rake", "test") if re.search(r"TestTask|task\W+test\b", tree.text("Rakefile")) else None
+
+
+def _cmake(tree: Tree) -> Command | None:
+    """A Makefile beside it often runs only a sample, unless it drives CMake itself."""
+    if not tree.has("CMakeLists.txt") or re.search(r"\bc(?:make|test) ", tree.text(*MAKEFILES)):
+        return None
+    root = re.sub(r"#.*", "", tree.text("CMakeLists.txt"))
+    lists = tree.text(*tree.ending("CMakeLists.txt", ".cmake")[: 5 * _SAMPLE])
+    if (
+        not re.search(r"\benable_testing *\(|\binclude *\( *CTest *\)", root, re.I)
+        or re.search(r"FetchContent_Declare|ExternalProject_Add|CPMAddPackage", lists, re.I)  # downloads
+        or not tree.project.has_program("ctest")
+    ):
+        return None
+    switches = re.findall(r"(?i:\boption) *\(\s*(\w*_TEST(?:S|ING)?)\s", root)
+    switches = [each for each in switches if not re.search(r"(?:^|_)(?:NO|DISABLE|SKIP|WITHOUT)_", each)]
+    options = ("--build-options", f"-D{min(switches, key=len)}=ON") if switches else ()
+    build = ("--build-and-test", ".", CMAKE_BUILD, "--build-generator", "Unix Makefiles", "--build-noclean")
+    return ("ctest", *build, *options, "--test-command", "ctest", "--output-on-failure")
+
+
 def _make(tree: Tree) -> Command | None:
-    makefile = next((name for name in ("GNUmakefile", "makefile", "Makefile") if tree.has(name)), "")
+    makefile = next(filter(tree.has, MAKEFILES), "")
     rules = re.findall(r"^([\w .-]+)::?(?![:=])", tree.text(makefile), re.M)
     targets = {target for rule in rules for target in rule.split()}
     target = next((name for name in ("test", "tests", "check") if name in targets), None)

@@ -12,16 +12,20 @@ from remit.workspace.checks import output as text
 from remit.workspace.checks.runners import (
     ava,
     cargo,
+    ctest,
     dart,
     go,
     jest,
     junit,
     jvm,
     make,
+    minitest,
     mocha,
     node,
     pytest,
+    rspec,
     tap,
+    testunit,
     unittest,
     uvu,
     vitest,
@@ -33,7 +37,10 @@ DETAIL_BYTES = 2000
 MOST_DETAILS = 200
 MOST_COMPLAINTS = 200
 
-_READERS = (pytest, unittest, go, cargo, jest, vitest, mocha, ava, uvu, tap, node, jvm, make)
+_READERS = (
+    *(pytest, unittest, go, cargo, jest, vitest, mocha, ava, uvu, tap, node),
+    *(minitest, testunit, rspec, jvm, ctest, make),
+)
 _LAUNCHER = re.compile(
     r"python[\d.]*|pypy[\d.]*|coverage|env|npx|pnpm|yarn|uv|poetry|pdm|pipenv|fvm|c8|nyc|sh|bash"
 )

@@ -32,6 +32,12 @@ class Tally:
         if detail.strip():
             self.details.setdefault(name, detail.strip("\n"))
 
+    def count(self, ran: int, failed: int, skipped: int) -> None:
+        """From a summary that has no number for the passes."""
+        self.total_passed += max(0, ran - failed - skipped)
+        self.total_failed += failed
+        self.total_skipped += skipped
+
     def unfinished(self) -> None:
         self.stopped = self.stopped or f"{self.runner} ended before its summary"
 
