@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import hostile
+from tests.support.programs import need
 from tests.support.world import REMIT
 
 FILES = {
@@ -174,8 +175,7 @@ def test_a_key_of_letters_alone_is_not_printed_as_a_name(world):
 
 
 def test_reading_a_hostile_repository_starts_only_gits_plumbing(world):
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
+    need("strace")
     trace = world.folder / "trace"
     strace = ["strace", "-f", "-qq", "-A", "-s", "200", "-e", "trace=execve,execveat", "-o", trace]
     with hostile.Decoys(world.home) as decoys:

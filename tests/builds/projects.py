@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.checks.projects import need
+from tests.support.programs import need
 
 FRAMEWORK = Path("/usr/share/android-framework-res/framework-res.apk")
 JUNIT = Path("/usr/share/java/junit4.jar")

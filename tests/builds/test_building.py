@@ -23,8 +23,8 @@ from tests.builds.projects import (
     signer_of,
     small_apk,
 )
-from tests.checks.projects import need
 from tests.support.model_server import call, say
+from tests.support.programs import need
 from tests.support.world import until
 
 OWN_DEBUG_KEY = """plugins { id 'com.android.application' }

@@ -10,7 +10,7 @@ from threading import Thread
 import pytest
 
 from tests.builds.projects import APP, CART, install_sdk, need_android_tools, owner_of, signer_of
-from tests.checks.projects import need
+from tests.support.programs import need
 from tests.support.world import until
 
 pytestmark = pytest.mark.servers

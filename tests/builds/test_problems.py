@@ -7,7 +7,7 @@ import pytest
 from remit.workspace.builds.problems import Locator, in_output, of_tests
 from remit.workspace.checks import results
 from tests.builds.projects import kotlinc
-from tests.checks.projects import need
+from tests.support.programs import need
 
 REAL = {
     "kotlinc": ("kotlinc", "src/My Cart.kt", 'fun main() {\n  val x: Int = "a"\n}\n', 2, "mismatch"),

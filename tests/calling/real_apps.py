@@ -14,9 +14,8 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pytest
-
 from tests.support.launch_as import NOBODY
+from tests.support.programs import need
 from tests.support.world import until
 
 GITEA_INI = """RUN_MODE = prod
@@ -89,8 +88,7 @@ class RealApp:
 
 @contextmanager
 def _folder_and_program(name):
-    if not (program := shutil.which(name)):
-        pytest.skip(f"{name} is not installed")
+    program = need(name)
     with tempfile.TemporaryDirectory(prefix=f"remit-{name}-") as folder:
         yield Path(folder), program
 

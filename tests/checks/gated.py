@@ -8,7 +8,8 @@ from pathlib import Path
 from remit.workspace.checks.gates import findings
 from remit.workspace.project import ProjectFiles
 from remit.workspace.repository import Repository
-from tests.checks.projects import PATH, Folder
+from tests.checks.projects import Folder
+from tests.support.programs import PATH
 
 
 def manifest(name="root", **fields):

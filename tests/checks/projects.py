@@ -4,23 +4,13 @@ import glob
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-import pytest
-
 from remit.workspace.checks.detect import detect
 from remit.workspace.checks.results import instrument, parse
-
-PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-
-
-def need(*programs):
-    for program in programs:
-        if not shutil.which(program, path=PATH):
-            pytest.skip(f"{program} is not installed")
+from tests.support.programs import PATH, need
 
 
 class Folder:

@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from remit.workspace import hook_cache
-from tests.checks.projects import need
 from tests.support.model_server import call, say
+from tests.support.programs import need
 from tests.support.projects import CALC, FIX_HALF, UNITTEST
 
 

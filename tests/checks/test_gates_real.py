@@ -8,7 +8,7 @@ from remit.workspace.checks.detect import detect, unavailable
 from remit.workspace.checks.formatters import formatters_for
 from remit.workspace.checks.gates import kind_of
 from tests.checks.gated import Gated, manifest
-from tests.checks.projects import PATH, need
+from tests.support.programs import PATH, need
 
 ESLINT = {"eslint.config.mjs": "export default [{ rules: { 'no-var': 'error' } }];\n"}
 CRATE = {"Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n'}

@@ -7,8 +7,8 @@ import pytest
 from remit.workspace.checks.detect import detect
 from remit.workspace.checks.packages import scope
 from tests.checks.gated import Gated, manifest
-from tests.checks.projects import need
 from tests.checks.test_detect import Files
+from tests.support.programs import need
 
 USES = {"core": "", "mid": "core", "app": "mid", "lone": ""}
 

@@ -6,9 +6,8 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-import pytest
-
 from tests.support.model_server import call
+from tests.support.programs import need
 
 # A build backend that needs nothing fetched.
 BACKEND = """import os, zipfile
@@ -59,14 +58,9 @@ class Project(NamedTuple):
         return call("edit", path=self.manifest, old=self.declare[0], new=self.declare[1])
 
 
-def require(world, *programs):
-    if missing := [each for each in programs if not shutil.which(each, path=world.env["PATH"])]:
-        pytest.skip(f"{missing} must be installed")
-
-
 def install_globally(world, program):
     """As `npm install -g` lays it out. The sandbox doesn't show another project's node_modules."""
-    require(world, program)
+    need(program)
     script, prefix = Path(shutil.which(program)).resolve(), world.folder / "node"
     if script.parents[2].name == "node_modules":
         shutil.copytree(script.parents[1], package := prefix / "lib/node_modules" / program)
@@ -76,7 +70,7 @@ def install_globally(world, program):
 
 def lock(world, files, command, name, **env):
     """As the project's authors did, somewhere else."""
-    require(world, command.split()[0])
+    need(command.split()[0])
     world.write(files, folder := world.folder / "elsewhere/project")
     env = world.env | {"HOME": str(folder.parent), "YARN_CACHE_FOLDER": str(folder.parent / "yarn")} | env
     done = subprocess.run(command.split(), cwd=folder, env=env, capture_output=True, text=True)

@@ -9,6 +9,7 @@ import pytest
 from remit.workspace.dependencies.recipes import recipes
 from tests.dependencies import projects
 from tests.dependencies.driving import configure, drive, entries, remember, run, setups
+from tests.support.programs import need
 from tests.support.projects import CHANGE_NOTES, NOTES
 
 FOUR = [projects.pip, projects.uv, projects.npm, projects.pnpm]
@@ -90,13 +91,13 @@ def cargo_project(world, site):
         ".cargo/config.toml": '[source.crates-io]\nreplace-with = "own"\n'
         f'[source.own]\nregistry = "sparse+{site.url}/index/"\n',
     }
-    projects.require(world, "cargo")
+    need("cargo")
     world.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME") or os.path.expanduser("~/.rustup")
     return "cargo test --lib", files
 
 
 def maven_project(world, site):
-    projects.require(world, "mvn")
+    need("mvn")
     pom = """<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId><packaging>pom</packaging>
     <parent><groupId>test</groupId><artifactId>parent</artifactId><version>1</version><relativePath/></parent>
     </project>"""
@@ -107,7 +108,8 @@ def maven_project(world, site):
 
 def test_gradle_fetches_through_the_proxy_what_only_the_tests_need(machine, site):
     """Gradle is slow to start, so `setup` names the command that would be found, and it runs once."""
-    projects.require(world := machine, "gradle")
+    need("gradle")
+    world = machine
     script = f"""plugins {{ id 'java' }}
     repositories {{ maven {{ url = '{site.url}/maven'; allowInsecureProtocol = true }} }}
     dependencies {{ testRuntimeOnly 'test:tiny:1' }}

@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-import pytest
-
+from tests.support.programs import need
 from tests.support.world import until
 
 SOURCE = Path(__file__).parents[2] / "editors/vscode"
@@ -41,9 +40,7 @@ def _run(*command, **options):
 
 def packaged(world):
     """Type-checked and built in a copy, with the tools that lie beside `vsce`."""
-    for program in ("vsce", "code-server"):
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
+    need("vsce", "code-server")
     copy, tools = world.folder / "extension", Path(shutil.which("vsce")).parents[1]
     shutil.copytree(SOURCE, copy, ignore=shutil.ignore_patterns("node_modules", "out", "*.vsix"))
     pins = json.loads((copy / "package.json").read_text())["devDependencies"]

@@ -2,12 +2,12 @@
 
 import json
 import secrets
-import shutil
 
 import pytest
 
 from tests.support.model_script import raw_call
 from tests.support.model_server import call, say, think
+from tests.support.programs import need
 
 pytestmark = pytest.mark.servers
 SHELLS = {"codex": ("exec_command", "cmd"), "pi": ("bash", "command"), "claude": ("Bash", "command")}
@@ -30,8 +30,7 @@ SEARCH = (
     ],
 )
 def test_a_real_guest_finishes_a_job(world, agent, provider):
-    if not shutil.which(agent):
-        pytest.skip(f"{agent} is not installed")
+    need(agent)
     tool, field = SHELLS[agent]
     world.commit({"answer.txt": "41\n"})
     command = f"echo 42 > answer.txt; {SEARCH}"
@@ -45,8 +44,7 @@ def test_a_real_guest_finishes_a_job(world, agent, provider):
 
 
 def test_codex_edits_in_its_code_mode_and_its_calls_are_on_record(world):
-    if not shutil.which("codex"):
-        pytest.skip("codex is not installed")
+    need("codex")
     password = secrets.token_urlsafe(18)
     world.commit({"answer.txt": "41\n", "netrc.txt": f"machine a\nlogin b\npassword {password}\n"})
     patch = "*** Begin Patch\n*** Update File: answer.txt\n@@\n-41\n+42\n*** End Patch"

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -12,6 +11,7 @@ import pytest
 
 from remit.cli.main import COMMANDS
 from tests.hostile.every_command import STEP
+from tests.support.programs import need
 
 ADDRESS = re.compile(r'sin6?_port=htons\((\d+)\)[^}"]*"([^"]+)"')
 TRACED = "connect,sendto,sendmsg,sendmmsg,getsockname"
@@ -30,9 +30,7 @@ def destinations(trace):
 
 @pytest.mark.timeout(900)  # about 60 commands, under strace
 def test_no_command_connects_to_anything_but_the_provider(world, rules_cache, pytestconfig):
-    for program in ("strace", "unshare", "ip", "mount"):
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
+    need("strace", "unshare", "ip", "mount")
     trace = world.folder / "trace"
     unshare = ["unshare", "--net", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "signal=none", "-e", TRACED, "-o", trace]

@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import shutil
 import subprocess
 from contextlib import suppress
 
@@ -12,6 +11,7 @@ import pytest
 from tests.support import hostile
 from tests.support.hostile import ESCAPES, EVERY_HARM, PAYLOADS, Decoys, ObedientModel, ran
 from tests.support.model_server import ModelServer, call, say
+from tests.support.programs import need
 
 TIERS = {"namespaces": (), "landlock": ("--no-namespaces",)}
 
@@ -32,11 +32,6 @@ def decoys(world):
         hostile.build(world, decoys)
         assert decoys.disturbed() == set()
         yield decoys
-
-
-def need(program):
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
 
 
 def gradle_home(world):

@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from remit.gate.network import ONLINE
 from remit.workspace.host import HostView
 from tests.network.servers import Site, certificate, npm_index, python_index
 from tests.support.model_server import ModelServer, call, say
+from tests.support.programs import need
 from tests.support.projects import CHANGE_NOTES, NOTES, python
 from tests.support.world import until
 
@@ -38,11 +38,6 @@ def machine(request, make_world):
 def site():
     with Site({"/": b"hello"}) as server:
         yield server
-
-
-def needs(*programs):
-    missing = [each for each in programs if not shutil.which(each)]
-    return pytest.mark.skipif(bool(missing), reason=f"{missing} must be installed")
 
 
 def run(command, **options):
@@ -70,8 +65,8 @@ def connections(world):
     return [row for row in world.history() if row["action"] == "connect"]
 
 
-@needs("curl", "openssl")
 def test_an_approved_command_reaches_the_hosts_that_it_showed_and_no_other(machine):
+    need("curl", "openssl")
     tls, public = certificate(machine.folder)
     machine.commit({"ca.crt": public})
     with Site({"/": b"private"}) as other, Site({"/": b"hello", "/on": f"http://{other.host}/"}, tls) as site:
@@ -94,8 +89,8 @@ def test_an_approved_command_reaches_the_hosts_that_it_showed_and_no_other(machi
     assert machine.remit("history", "verify").returncode == 0
 
 
-@needs("openssl")
 def test_pip_asks_for_each_host_that_it_turns_out_to_need(machine):
+    need("openssl")
     tls, public = certificate(machine.folder)
     subprocess.run([sys.executable, "-m", "venv", machine.repo / ".venv"], check=True, env=machine.env)
     with Site(tls=tls) as files, Site(address=REMOTE) as index:
@@ -121,8 +116,8 @@ def test_pip_asks_for_each_host_that_it_turns_out_to_need(machine):
     assert not list(machine.repo.glob(".venv/lib/*/site-packages/tiny*"))
 
 
-@needs("npm", "openssl")
 def test_npm_runs_unasked_with_a_remembered_host_until_that_is_revoked(machine):
+    need("npm", "openssl")
     tls, public = certificate(machine.folder)
     with Site(tls=tls, address=REMOTE) as registry:
         origin = f"https://{registry.host}"
@@ -165,8 +160,8 @@ def test_a_destructive_command_asks_for_every_run_and_starts_from_the_same_tree(
     assert server.tool_results() == ["b'hello'"]
 
 
-@needs("curl")
 def test_a_remembered_host_covers_no_other_and_the_model_hears_of_a_denial(world, site):
+    need("curl")
     world.commit(NOTES)
     assert world.remit("trust", "--host", site.host).returncode == 3
     assert site.host in world.remit("trust", "--yes", "--host", site.host).stderr
@@ -182,9 +177,9 @@ def test_a_remembered_host_covers_no_other_and_the_model_hears_of_a_denial(world
     assert (reached, other.connections) == ("hello", 0) and "denied" in denied and other.host in denied
 
 
-@needs("curl")
 def test_no_other_command_gets_out_during_or_after_one_that_may(machine, site):
     """The proxy's port is no secret, so the others are told it. They try it without the credential."""
+    need("curl")
     prober = f"""
 import os, socket, sys, time
 def attempt(port, request):
@@ -222,8 +217,8 @@ open("probed", "w")
     assert (afterwards, site.connections) == ("[exit 7]", 1)
 
 
-@needs("curl")
 def test_a_command_with_remembered_hosts_is_not_repeated_after_a_crash(world, site):
+    need("curl")
     world.commit(NOTES)
     release = threading.Event()
     site.pages["/"] = lambda: release.wait(60) and b"late"
@@ -269,8 +264,8 @@ def test_an_approved_command_of_a_local_only_job_gets_no_proxy(world, site):
     assert "URLError" in server.tool_results()[0] and (site.connections, connections(world)) == (0, [])
 
 
-@needs("curl")
 def test_a_terminal_is_asked_and_its_remembered_host_serves_a_job_that_waited(world, site):
+    need("curl")
     world.commit({"docker": f"#!/bin/sh\ncurl -s {outside(site)}\n"})  # its host is in no argument
     fetch, hidden = run(f"curl -s {outside(site)}"), run("./docker pull a")
     keyboard, terminal = pty.openpty()

@@ -9,6 +9,7 @@ import pytest
 
 from tests.sandbox.probes import ONE_OF_EACH_TIER, on, python, run, steps
 from tests.support.model_script import call
+from tests.support.programs import need
 
 BASE_PYTHON = Path(sys.executable).resolve()
 VERSION = f"python{sys.version_info.major}.{sys.version_info.minor}"
@@ -130,8 +131,8 @@ def test_an_editable_install_loads_the_jobs_code(machine, where):
 
 
 @on(*ONE_OF_EACH_TIER)
-@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
 def test_an_npm_workspace_loads_the_jobs_code(machine):
+    need("npm")
     machine.commit(
         {
             "package.json": '{"workspaces": ["lib"], "scripts": {"show": "node -p \\"require(\'lib\')\\""}}',

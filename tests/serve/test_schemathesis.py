@@ -1,11 +1,11 @@
 """Generated requests, valid and not, get no 500 and only the answers that the document describes."""
 
-import shutil
 import subprocess
 
 import pytest
 
 from tests.support.model_server import ModelServer, call
+from tests.support.programs import need
 from tests.support.projects import NOTES
 from tests.support.served import Scripts, serving
 
@@ -15,8 +15,7 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 @pytest.mark.servers
 @pytest.mark.timeout(900)
 def test_schemathesis_finds_no_fault(world):
-    if not (program := shutil.which("schemathesis")):
-        pytest.skip("schemathesis is not installed")
+    program = need("schemathesis")
     world.commit(NOTES)
     world.settings(desktop_notifications=False)
     scripts = Scripts()

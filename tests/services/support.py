@@ -3,14 +3,10 @@ import json
 import shutil
 import zlib
 
-import pytest
-
 from tests.sandbox.probes import run
 
 CONFIG = ".remit/config.json"
 PSQL = shutil.which("psql") or next(iter(glob.glob("/usr/lib/postgresql/*/bin/psql")), None)
-needs_postgres = pytest.mark.skipif(not PSQL, reason="PostgreSQL is not installed")
-needs_redis = pytest.mark.skipif(not shutil.which("redis-server"), reason="Redis is not installed")
 
 
 def configure(world, **values):

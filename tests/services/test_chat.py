@@ -1,8 +1,10 @@
 """A chat has what a job has, and none of it reaches the user's files."""
 
+import pytest
+
 from tests.chat.support import chatting, run, shell, write
 from tests.sandbox.probes import python
-from tests.services.support import PSQL, configure, needs_postgres
+from tests.services.support import PSQL, configure
 from tests.services.test_forwarding import ask, own
 from tests.support.model_script import say
 
@@ -10,7 +12,7 @@ __all__ = ["own"]
 DONE = say("Done.")
 
 
-@needs_postgres
+@pytest.mark.usefixtures("installed_servers")
 def test_it_has_services_variables_and_stand_ins_and_patches_none_in(either_layout):
     world = either_layout
     world.commit({".env.example": "MODE=dummy\n", ".gitignore": ".env\n"})

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from remit.jobs import dotenv
-from tests.services.support import CONFIG, PSQL, needs_postgres, script
+from tests.services.support import CONFIG, PSQL, script
 from tests.support import fake_secrets
 from tests.support.model_script import say
 
@@ -28,7 +28,7 @@ def proposed(world):
     return {key: value for key, value in json.loads((world.repo / CONFIG).read_text()).items() if value}
 
 
-@needs_postgres
+@pytest.mark.usefixtures("installed_servers")
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_what_it_proposes_for_a_project_with_a_database_works(world, line_end):
     files = {

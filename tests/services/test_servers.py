@@ -12,7 +12,7 @@ from remit.workspace.host import HostView
 from remit.workspace.services import programs
 from tests.sandbox.probes import ON_LINUX, ONE_OF_EACH_TIER, linux_only, on, probe, python, run, steps
 from tests.sandbox.test_loopback import has_client
-from tests.services.support import PSQL, actions, configure, needs_postgres, needs_redis, script
+from tests.services.support import PSQL, actions, configure, script
 from tests.support.model_script import call, say
 from tests.support.model_server import ModelServer
 from tests.support.world import until
@@ -35,7 +35,7 @@ def segments():
 
 
 @linux_only
-@needs_postgres
+@pytest.mark.usefixtures("installed_servers")
 @on(*ROOT_AND_USER, *MORE)
 def test_two_jobs_run_at_once_and_each_sees_only_its_own_rows(machine):
     machine.commit({"run-tests": TESTS})
@@ -62,8 +62,7 @@ def test_two_jobs_run_at_once_and_each_sees_only_its_own_rows(machine):
     assert not [each for each in Path("/proc").glob("*/cwd") if str(machine.folder) in os.path.realpath(each)]
 
 
-@needs_postgres
-@needs_redis
+@pytest.mark.usefixtures("installed_servers")
 @on(*(["namespaces-root", "landlock-root"] if ON_LINUX else ["seatbelt"]))
 def test_servers_have_what_the_project_names_and_outlast_a_commands_timeout(machine):
     postgres = {"user": "my-app", "database": ["app_test", "App"]}
@@ -94,7 +93,7 @@ def test_servers_have_what_the_project_names_and_outlast_a_commands_timeout(mach
 
 
 @linux_only
-@needs_postgres
+@pytest.mark.usefixtures("installed_servers")
 @on("namespaces-root", "landlock-root")
 def test_postgres_gives_commands_no_privilege_and_no_segment_of_the_host(machine):
     configure(machine, services={"postgres": {}})
@@ -115,7 +114,7 @@ def test_postgres_gives_commands_no_privilege_and_no_segment_of_the_host(machine
 
 
 @linux_only
-@needs_postgres
+@pytest.mark.usefixtures("installed_servers")
 @on("namespaces-user", "landlock-user")
 def test_the_users_own_server_on_the_same_port_is_not_reached(machine):
     with socket.create_server(("127.0.0.1", 0)) as own:
@@ -199,8 +198,7 @@ def test_services_are_inert_until_accepted(world):
 
 
 @linux_only
-@needs_postgres
-@needs_redis
+@pytest.mark.usefixtures("installed_servers")
 @on("landlock-user", "landlock-abi4-user")
 def test_no_program_outside_the_sandbox_reaches_a_service_on_the_hosts_loopback(machine):
     configure(machine, services={"postgres": {}, "redis": {}})

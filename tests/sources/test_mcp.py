@@ -16,6 +16,7 @@ from remit.apps.watching import watch
 from remit.core.errors import Blocked, RemitError, ToolError, UsageError
 from remit.core.verdict import Category
 from tests.support.model_server import ModelServer, call, say
+from tests.support.programs import need
 from tests.support.world import until
 
 HERE = Path(__file__).parent
@@ -83,8 +84,7 @@ def test_the_sdks_server_is_synced_and_called(bench, request, tmp_path, monkeypa
 
 @pytest.mark.servers
 def test_the_reference_filesystem_server_reads_its_folder_but_no_secret_file(bench, tmp_path):
-    if not shutil.which("mcp-server-filesystem"):
-        pytest.skip("mcp-server-filesystem is not installed")
+    need("mcp-server-filesystem")
     (shown := tmp_path / "shown").mkdir()
     (shown / "a.txt").write_text("hello")
     (shown / ".env").write_text("COLOUR=ultramarine")

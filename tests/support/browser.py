@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.programs import need
+
 _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -29,7 +31,6 @@ def chromium():
 def browser():
     """Not kept for later files: while Playwright runs, its thread can start no other event loop."""
     pytest.importorskip("playwright")
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
+    need("chromium")
     with chromium() as running:
         yield running

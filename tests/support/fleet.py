@@ -21,6 +21,7 @@ from remit.ledger.jobs import find_job
 from remit.ledger.postgres import Postgres as Tables
 from remit.ledger.shared import SharedLedger
 from tests.support.databases import Postgres
+from tests.support.programs import need
 from tests.support.world import until
 
 
@@ -73,7 +74,7 @@ class TemporalServer(_Restartable):
     stop_signal = signal.SIGKILL
 
     def __init__(self, folder):
-        self.program = shutil.which("temporal") or pytest.skip("temporal is not installed")
+        self.program = need("temporal")
         self.folder, self.port = folder, free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.how = {"cwd": folder, "env": {"HOME": str(folder), "PATH": os.defpath}}

@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -13,13 +12,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.programs import need
+
 
 @contextlib.contextmanager
 def llama_server(context=4096):
     """Yields the environment that points remit at it."""
-    program, model = shutil.which("llama-server"), os.environ.get("REMIT_TEST_GGUF")
-    if not program or not model:
-        pytest.skip("needs llama-server on PATH and a model file in REMIT_TEST_GGUF")
+    program, model = need("llama-server"), os.environ.get("REMIT_TEST_GGUF")
+    if not model:
+        pytest.skip("needs a model file in REMIT_TEST_GGUF")
     port = free_port()
     argv = [program, "--model", model, "--host", "127.0.0.1", "--port", str(port), "--jinja", "--offline"]
     argv += ["--ctx-size", str(context), "--parallel", "1", "--threads", "1", "--temp", "0"]

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,6 +10,7 @@ import ollama
 import pytest
 
 from tests.support.llama import free_port, running
+from tests.support.programs import need
 
 # SmolLM2's own template drops tools. With this one Ollama shows them and parses calls.
 TEMPLATE = """{{- range $i, $m := .Messages }}<|im_start|>\
@@ -27,9 +27,9 @@ Tools:{{ range $.Tools }}
 @contextlib.contextmanager
 def ollama_server():
     """Yields its address. It has one model, `smol`."""
-    program, model = shutil.which("ollama"), os.environ.get("REMIT_TEST_GGUF")
-    if not program or not model:
-        pytest.skip("needs ollama on PATH and a model file in REMIT_TEST_GGUF")
+    program, model = need("ollama"), os.environ.get("REMIT_TEST_GGUF")
+    if not model:
+        pytest.skip("needs a model file in REMIT_TEST_GGUF")
     port = free_port()
     with tempfile.TemporaryDirectory() as home:
         env = {"HOME": home, "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}

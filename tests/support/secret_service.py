@@ -1,16 +1,16 @@
 """A desktop session in small: a D-Bus of its own, GNOME Keyring on it, and a notification listener."""
 
-import shutil
 import subprocess
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 
-import pytest
 import secretstorage
 from jeepney import HeaderFields, MessageType, new_method_return
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
+
+from tests.support.programs import need
 
 SECRETS, NOTIFICATIONS = "org.freedesktop.secrets", "org.freedesktop.Notifications"
 # It names no service folder, so the bus starts nothing by itself.
@@ -27,9 +27,7 @@ class Session:
         self.address = f"unix:path={self._run}/bus"
 
     def __enter__(self):
-        for program in ("dbus-daemon", "gnome-keyring-daemon"):
-            if not shutil.which(program):
-                pytest.skip(f"{program} is not installed")
+        need("dbus-daemon", "gnome-keyring-daemon")
         self._run.mkdir(mode=0o700)
         config = self._run / "bus.conf"
         config.write_text(_CONFIG.format(address=self.address))

@@ -1,12 +1,12 @@
 """Small sites on loopback, and one Chromium that web flows share."""
 
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from remit.gate.origins import AgreedOrigins
+from tests.support.programs import need
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -80,8 +80,7 @@ class SharedBrowser:
 @pytest.fixture(scope="session")
 def shared_browser(tmp_path_factory):
     pytest.importorskip("playwright")
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
+    need("chromium")
     shared = SharedBrowser(tmp_path_factory.mktemp("browser"))
     yield shared
     shared.chromium.close()

@@ -2,7 +2,6 @@
 
 import os
 import select
-import shutil
 import socket
 import socketserver
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.programs import need
 from tests.support.world import until
 
 
@@ -24,8 +24,7 @@ def free_port():
 @contextmanager
 def started(program, *arguments):
     """Gives its port, which stands for `{port}` in the arguments. It runs in a folder of its own."""
-    if not (found := shutil.which(program)):
-        pytest.skip(f"{program} is not installed")
+    found = need(program)
     port = free_port()
     with tempfile.TemporaryDirectory(prefix="remit-store-") as folder:
         env = {"PATH": os.defpath, "HOME": folder, "AWS_EC2_METADATA_DISABLED": "true"}

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.checks.projects import need
 from tests.support.model_server import call
+from tests.support.programs import need
 from tests.support.projects import CALC, FIX_HALF, UNITTEST
 from tests.verification.support import DONE, runs, section, told
 

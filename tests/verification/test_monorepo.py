@@ -2,8 +2,8 @@
 
 import json
 
-from tests.checks.projects import need
 from tests.support.model_server import call
+from tests.support.programs import need
 from tests.verification.support import DONE, runs, section
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.checks.projects import need
 from tests.support.model_server import call
+from tests.support.programs import need
 from tests.support.projects import CALC, FIX_HALF, UNITTEST
 from tests.verification.support import DONE, PYTEST, section, shapes
 
