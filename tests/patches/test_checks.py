@@ -178,12 +178,13 @@ def test_remits_state_inside_the_workspace_is_refused(desk, monkeypatch):
 def test_hooks_under_other_names_always_ask(world, repo_desk):
     world.git("config", "core.hooksPath", "checks")
     world.git("config", "include.path", "../team.cfg")
+    world.git("config", "hook.tidy.command", "sh tools/tidy.sh")
     world.git("init", "-q", "nested")
     world.git("config", "core.hooksPath", "own", cwd=world.repo / "nested")
     hooks = {"checks/pre-commit": "sh tools/lint.sh; npm test", "checks/pre-push": link("../tools/push")}
     repo_desk.write({**hooks, "package.json": PACKAGE})
     asking = dict.fromkeys(
-        ("checks/post-merge", "tools/lint.sh", "tools/push", "team.cfg", "nested/own/a"), "#"
+        ("checks/post-merge", "tools/lint.sh", "tools/push", "tools/tidy.sh", "team.cfg", "nested/own/a"), "#"
     )
     asking["package.json"] = PACKAGE.replace("jest", "other")
     assert concerns(repo_desk.prepare({**asking, "tools/other.sh": "#"})) == dict.fromkeys(asking, RUNS)

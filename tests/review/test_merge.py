@@ -181,6 +181,27 @@ def test_a_changed_hook_is_shown_and_needs_a_terminal(world, path, content, file
     assert f"+{content.splitlines()[-1]}" in shown and not (world.home / "ran").exists()
 
 
+def test_a_script_that_gits_config_runs_counts_as_a_hook(world):
+    job = notes_job(world, write("tools/tidy.sh", SCRIPT))
+    for key in ("hook.tidy.command", "filter.tidy.smudge"):
+        world.git("config", key, "sh tools/tidy.sh")
+        refused(world, job, "outside any sandbox: tools/tidy.sh.", status=3)
+        world.git("config", "--unset", key)
+
+
+def test_a_reftable_repository_merges_but_not_during_a_revert(world):
+    world.repo = world.home / "tables"
+    world.git("init", "-q", "--ref-format=reftable", str(world.repo), cwd=world.home, check=False)
+    if not world.repo.exists():  # before git 2.45
+        world.git("init", "-q", str(world.repo), cwd=world.home)
+    job = notes_job(world)
+    world.commit({"other.txt": "a\n"})
+    world.git("revert", "--no-commit", "HEAD")
+    refused(world, job, "A revert is under way")
+    world.git("revert", "--abort")
+    assert world.remit("merge", job["id"]).returncode == 0
+
+
 def test_ordinary_source_files_raise_no_question(world):
     config = "repos:\n- repo: local\n  hooks:\n  - id: main\n    entry: python -m tools.style\n"
     files = {".pre-commit-config.yaml": config, "tools/style.py": "pass\n"}

@@ -67,6 +67,9 @@ def test_no_hook_filter_or_driver_runs(world):
         *("diff.mark.command", "diff.external", "core.pager", "gpg.program"),
     ):
         world.git("config", key, str(hooks / "run"))
+    world.git("config", "hook.mark.command", str(hooks / "run"))  # git 2.54 reads these
+    for event in names[:2]:
+        world.git("config", "--add", "hook.mark.event", event)
     world.git("config", "commit.gpgSign", "true")
     before = world.fingerprint()
     asking = [run("git", *question.split()) for question in ("diff", "status", "log -p", "show")]

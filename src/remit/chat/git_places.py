@@ -8,10 +8,10 @@ from remit.core.patch import Patch
 from remit.core.paths import folded, folders_above
 from remit.effects.checkout import UserFiles
 from remit.effects.git import Git
+from remit.effects.git_config import NO_REPOSITORY, configured
 from remit.jobs.review.changed_hooks import in_tree, names_in, paths_by_name
 from remit.policy import sensitive_files
 
-_NO_REPOSITORY = 128
 _MAX_HOOK_BYTES = 1 << 20
 
 
@@ -40,12 +40,9 @@ def hook_paths(files: UserFiles, changes: Patch) -> set[str]:
     places, words = set(), set()
     for folder in _above(changes):
         if not folder or files.mode(f"{folder}/.git"):
-            hooks, configs = _hooks_and_configs(root / folder)
-            installed = [each for place in hooks for each in place.glob("*") if each.suffix != ".sample"]
-            places |= set(map(folded, in_tree(root, [*hooks, *installed, *configs])))
-            # Husky's hooks, in .husky/_, only call those in the folder above.
-            installed += [each for place in hooks if place.name == "_" for each in place.parent.glob("*")]
-            words |= {name for each in installed for name in names_in(_text(each))}
+            found_places, texts = _places_and_programs(root / folder)
+            places |= set(map(folded, in_tree(root, found_places)))
+            words |= {name for text in texts for name in names_in(text)}
     on_the_way = {folder for place in places for folder in folders_above(place)}  # each may be a link
     by_name = paths_by_name([change.path for change in changes])
     found = {path for word in words & by_name.keys() for path in by_name[word]}
@@ -64,22 +61,18 @@ def hook_paths(files: UserFiles, changes: Patch) -> set[str]:
     return found
 
 
-def _hooks_and_configs(folder: Path) -> tuple[list[Path], list[Path]]:
-    git, ok = Git.of_user(folder), (0, _NO_REPOSITORY)
+def _places_and_programs(folder: Path) -> tuple[list[Path], list[str]]:
+    """Where a repository's hooks and config lie, and the text of what they run."""
+    git, ok = Git.of_user(folder), (0, NO_REPOSITORY)
     if not (common := git.line("rev-parse", "--path-format=absolute", "--git-common-dir", ok=ok)):
         return [], []
     top = folder if os.path.lexists(folder / ".git") else folder / git.line("rev-parse", "--show-cdup", ok=ok)
-    hooks, configs = Path(common, "hooks"), []
-    listing = git.fields("config", "--list", "--show-origin", "-z", ok=ok)
-    for origin, entry in zip(listing[::2], listing[1::2], strict=True):
-        if origin.startswith("file:"):  # remit's own `-c` points the hooks at nothing
-            file, (key, _, value) = top / origin.removeprefix("file:"), entry.partition("\n")
-            configs.append(file)
-            if key == "core.hookspath":
-                hooks = top / os.path.expanduser(value)
-            elif key.startswith("include") and key.endswith(".path"):  # which need not exist yet
-                configs.append(file.parent / os.path.expanduser(value))
-    return [hooks], list(set(configs))
+    config = configured(git, top)
+    hooks = config.hooks or Path(common, "hooks")
+    installed = [each for each in hooks.glob("*") if each.suffix != ".sample"]
+    # Husky's hooks, in .husky/_, only call those in the folder above.
+    called = hooks.parent.glob("*") if hooks.name == "_" else ()
+    return [hooks, *installed, *config.files], [*map(_text, (*installed, *called)), *config.commands]
 
 
 def _text(hook: Path) -> str:

@@ -13,7 +13,11 @@ from remit.secrets.files import SECRET_GLOBS
 
 SECRET_PATHSPECS = tuple(f":(top,exclude,glob,icase)**/{glob}" for glob in (*SECRET_GLOBS, ".env*/**"))
 
-_INERT = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=", "-c", "protocol.allow=never")
+_INERT = (
+    *("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=", "-c", "protocol.allow=never"),
+    # Hooks can also be defined in the config. These are the two events that plumbing raises.
+    *("-c", "hook.reference-transaction.enabled=false", "-c", "hook.post-index-change.enabled=false"),
+)
 _QUIET = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -75,9 +79,10 @@ class Git:
             output, errors = process.communicate(feed)
         if process.returncode not in ok:
             lines = errors.decode(errors="replace").strip().splitlines() or [f"status {process.returncode}"]
-            raise GitError(
-                "git: " + next((line for line in lines if line.startswith(("error", "fatal"))), lines[0])
-            )
+            problem = next((line for line in lines if line.startswith(("error", "fatal"))), lines[0])
+            # For a repository of another owner, git ends with the command that allows it.
+            is_unowned = "safe.directory" in lines[-1]
+            raise GitError(f"git: {problem}", f"If you trust it, run `{lines[-1].strip()}`." * is_unowned)
         return output
 
     def line(self, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:

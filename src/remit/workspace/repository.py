@@ -35,6 +35,8 @@ class Repository:
                 f"{folder} is not in a git repository.",
                 "Go to one, give --repo DIR, or run `git init` and commit.",
             ) from None
+        if facts.startswith("--"):  # git repeats an option that it doesn't know
+            raise RemitError("Your git is too old.", "Install git 2.32 or newer.")
         if facts.count("\n") != 2:
             raise RemitError("The repository's path holds a line break.", "Rename its folder.")
         root, git_dir, self.object_format = facts.split("\n")

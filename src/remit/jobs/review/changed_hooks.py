@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from remit.core.paths import folders_above
+from remit.effects.git_config import configured
 from remit.jobs.review.user_checkout import Checkout
 from remit.policy.sensitive_files import COMMIT_SCRIPTS, HOOK_FILE, WORD, hook_part
 from remit.workspace.repository import LINK, Commit
@@ -34,9 +35,9 @@ def changed_hooks(checkout: Checkout, head: Commit, tree: str, paths: list[str])
     if not paths:
         return []
     merged, changed = Commit(head.repository, tree), set(paths)
-    folder = checkout.user.path("hooks")
+    folder, config = checkout.user.path("hooks"), configured(checkout.git, checkout.root)
     installed = [each for each in folder.glob("*") if each.is_file() and each.suffix != ".sample"]
-    places = in_tree(checkout.root, [folder, *installed, *_config_files(checkout)])
+    places = in_tree(checkout.root, [folder, *installed, *config.files])
     found = {
         path
         for path in {*merged.files, *paths}
@@ -50,7 +51,7 @@ def changed_hooks(checkout: Checkout, head: Commit, tree: str, paths: list[str])
     packages = [path for path in packages if path in changed or path == "package.json"]
 
     by_name, words = paths_by_name([*merged.files, *paths]), set(COMMIT_SCRIPTS)
-    texts = [each.read_text(errors="replace") for each in installed]
+    texts = [each.read_text(errors="replace") for each in installed] + config.commands
     unread, read = set(found), 0
     new_packages = {path: _package(merged, path) for path in packages}
     while True:
@@ -100,12 +101,6 @@ def _text(commit: Commit, path: str) -> str:
     if entry and entry.mode == LINK:
         return commit.repository.git.line("cat-file", "blob", entry.oid)
     return commit.read(path)
-
-
-def _config_files(checkout: Checkout) -> list[Path]:
-    """Git's config may include a file of the tree, and config names programs."""
-    origins = checkout.git.fields("config", "--list", "--show-origin", "--name-only", "-z")[::2]
-    return [checkout.root / each.removeprefix("file:") for each in set(origins) if each.startswith("file:")]
 
 
 def in_tree(root: Path, places: list[Path]) -> set[str]:

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from remit.core.errors import RemitError
 from remit.core.job import ENDED, Job
+from remit.core.paths import named
 from remit.effects.git import GitError
 from remit.effects.locks import FileLock
 from remit.gate.acts import record_act
 from remit.jobs import states
-from remit.jobs.attention import named
 from remit.jobs.handoff import commit_message
 from remit.jobs.review import branches
 from remit.jobs.review.changed_hooks import changed_hooks
@@ -85,9 +85,10 @@ def merge(
         if paths and job.state != "done":
             ask.unfinished(job)
         if hooks := changed_hooks(checkout, repository.commit(checkout.head), tree, paths):
+            query = ("diff-tree", "-r", "--patch", "--text", checkout.head, tree, "--")
             diff = checkout.git.line(
-                "diff-tree", "-r", "--patch", "--text", checkout.head, tree, "--", *hooks
-            )
+                *query, *(hooks if hooks != sorted(paths) else ())
+            )  # all may be too many
             ask.hooks(hooks, redactor_for(ledger, job).redact(diff))
         act = record_act(
             ledger,
@@ -150,7 +151,13 @@ def _merged_tree(
             "merge-tree", "--write-tree", "-z", "--name-only", ours, tip, ok=(0, 1)
         )
     except GitError as error:
-        raise RemitError(error.message, "`remit merge` needs git 2.38 or newer.") from None
+        by_hand = f"`git merge --squash {job.branch}`, then commit"
+        if "usage:" in error.message:
+            raise RemitError(
+                "`remit merge` needs git 2.38 or newer.", f"Upgrade, or run {by_hand}."
+            ) from None
+        # Such as files that a partial clone has not fetched.
+        raise RemitError(error.message, f"Nothing was changed. Try {by_hand}.") from None
     if rest:  # a clean merge prints the tree alone
         conflicts = rest[: rest.index("")] if "" in rest else rest
         raise RemitError(

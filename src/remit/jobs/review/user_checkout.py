@@ -7,21 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from remit.core.errors import RemitError
-from remit.core.paths import folders_above
+from remit.core.paths import folders_above, named
 from remit.effects import files
 from remit.effects.git import Git, GitError, nul_separated
 from remit.effects.user_git import UserGit
-from remit.jobs.attention import named
 
 _UNDER_WAY = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
     "rebase-apply": "rebase or `git am`",
     "BISECT_LOG": "bisect",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
     "sequencer": "cherry-pick or revert",
 }
+_REFS_UNDER_WAY = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}  # no files in a reftable
 
 
 class Checkout:
@@ -165,13 +163,17 @@ class Checkout:
 
     def _position(self) -> tuple[str, str]:
         git_dir = self.user.path("HEAD").parent
-        for marker, what in _UNDER_WAY.items():
-            if (git_dir / marker).exists():
-                raise RemitError(f"A {what} is under way in {self.root}.", "Finish or abort it first.")
+        under_way = [what for name, what in _UNDER_WAY.items() if (git_dir / name).exists()]
+        under_way += [what for ref, what in _REFS_UNDER_WAY.items() if self._resolved(ref)]
+        if under_way:
+            raise RemitError(f"A {under_way[0]} is under way in {self.root}.", "Finish or abort it first.")
         if not (ref := self.git.line("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))):
             raise RemitError("Your HEAD is detached.", "Switch to the branch that should get the work.")
-        if not (head := self.git.line("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))):
+        if not (head := self._resolved("HEAD")):
             raise RemitError("This branch has no commits yet.", "Switch to the one that should get the work.")
         if self.git.run("ls-files", "--unmerged"):
             raise RemitError("Your checkout has unresolved conflicts.", "Resolve them first.")
         return ref.removeprefix("refs/heads/"), head
+
+    def _resolved(self, ref: str) -> str:
+        return self.git.line("rev-parse", "--quiet", "--verify", ref, ok=(0, 1))
