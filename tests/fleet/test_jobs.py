@@ -307,6 +307,26 @@ def test_a_repository_that_becomes_local_only_stops_its_jobs_on_the_fleet(make_f
     assert fleet.job(job_id).state == "done"
 
 
+def test_any_command_on_a_job_notices_local_only_and_so_does_one_that_waits(make_fleet):
+    fleet = make_fleet([])
+    fleet.join(NOTES)
+    job_id, config = fleet.submit(), fleet.user.repo / ".remit/config.json"
+    fleet.user.write({config: '{"privacy": "local_only"}'})
+    assert "is now local_only" in fleet.remit("status", job_id).stderr
+
+    config.unlink()
+    with fleet.user.start("submit", "another task", "--wait") as waiting:
+        workspace = fleet.job(job_id).workspace
+        until(lambda: len(recent_jobs(fleet.ledger, workspace, 2)) == 2)
+        assert fleet.ledger.grants(workspace)
+        fleet.user.write({"new.json": '{"privacy": "local_only"}'})
+        (fleet.user.repo / "new.json").rename(config)
+        try:
+            until(lambda: not fleet.ledger.grants(workspace))
+        finally:
+            waiting.terminate()
+
+
 def test_an_order_writes_no_file_of_the_workers(make_fleet):
     fleet = make_fleet([write("first.txt"), say("Done.")])
     fleet.join(NOTES)

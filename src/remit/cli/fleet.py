@@ -18,8 +18,9 @@ from remit.core.job import ENDED, Job, dollars
 from remit.core.terminal import inert
 from remit.jobs.fleet.connecting import database_address, open_ledger, temporal_of
 from remit.jobs.fleet.fetching import with_report
+from remit.jobs.fleet.ledgers import ledger_of_job
 from remit.ledger import roster
-from remit.ledger.jobs import jobs_in, recent_jobs
+from remit.ledger.jobs import find_owner, jobs_in, recent_jobs
 from remit.ledger.log import Ledger
 
 if TYPE_CHECKING:
@@ -80,8 +81,18 @@ def recent_on_fleet(workspace: str | None, limit: int, *, with_reports: bool) ->
     if not (ledger := ledger_if_in_reach()):
         return []
     jobs = recent_jobs(ledger, workspace and name_on_fleet(workspace), limit)
-    _stop_private_jobs({checkout_of(job.workspace) for job in jobs if job.state not in ENDED})
+    stop_if_private(*jobs)
     return [with_report(ledger, job) for job in jobs] if with_reports else jobs
+
+
+def ledger_holding(own: Ledger, job_id: str) -> Ledger:
+    if (ledger := ledger_of_job(own, job_id)).is_shared:
+        stop_if_private(find_owner(ledger, job_id))
+    return ledger
+
+
+def stop_if_private(*jobs: Job) -> None:
+    _stop_private_jobs({checkout_of(job.workspace) for job in jobs if job.state not in ENDED})
 
 
 def _stop_private_jobs(workspaces: Iterable[str]) -> None:

@@ -82,9 +82,9 @@ def holding(own: "Ledger", job_id: str) -> "Ledger":
     """The ledger that has the job: this machine's `own`, or the fleet's."""
     if not has_fleet():
         return own
-    from remit.jobs.fleet.ledgers import ledger_of_job
+    from remit.cli.fleet import ledger_holding
 
-    return ledger_of_job(own, job_id)
+    return ledger_holding(own, job_id)
 
 
 def echo_json(value: object) -> None:

@@ -26,7 +26,7 @@ def watch(job_id: str, repo: object, as_json: bool) -> None:
     if watching.is_unattended(job):
         click.echo("No worker is running. `remit serve --worker` starts one.", err=True)
     with Progress() as progress:
-        job = watching.watch(ledger, job.id, progress.show, start_worker=False)
+        job = watching.watch(ledger, job.id, progress.show, start_worker=False, now_and_then=_stop_if_private)
     finish(ledger, job, as_json)
 
 
@@ -60,11 +60,19 @@ def _watch_own(ledger: Ledger, job: Job, shown: bool) -> Job:
                 after=earlier[-1].seq if earlier else 0,
                 start_worker=True,
                 until_asked=True,
+                now_and_then=_stop_if_private,
             )
     except KeyboardInterrupt:
         from remit.jobs.control import cancel
 
         return cancel(ledger, job.id)
+
+
+def _stop_if_private(job: Job) -> None:
+    if job.on:
+        from remit.cli.fleet import stop_if_private
+
+        stop_if_private(job)
 
 
 def _is_paused(job: Job) -> bool:

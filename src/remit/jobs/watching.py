@@ -24,6 +24,7 @@ def watch(
     after: int = 0,
     start_worker: bool,
     until_asked: bool = False,
+    now_and_then: Callable[[Job], None] = lambda _: None,
 ) -> Job:
     """Until the job stops. With `start_worker`, a worker that has gone is replaced.
 
@@ -38,9 +39,10 @@ def watch(
             after = event.seq
         if not is_under_way(job) or (until_asked and job.detail and waiting_request(ledger, job_id)):
             return job
-        if start_worker and time.monotonic() > next_check:
+        if time.monotonic() > next_check:
             next_check = time.monotonic() + _WORKER_CHECK_SECONDS
-            if is_unattended(job):
+            now_and_then(job)
+            if start_worker and is_unattended(job):
                 with handing_over([job_id]):
                     pass
         pause = _QUICKEST if events else min(pause * 1.1, _SLOWEST)

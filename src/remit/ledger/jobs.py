@@ -12,26 +12,32 @@ _IS_JOB = "state <> 'chat'"
 
 
 def find_job(ledger: Ledger, prefix: str) -> Job:
-    return _find(ledger, prefix, _IS_JOB)
+    return _find(ledger, prefix, takes_chats=False)
 
 
 def find_owner(ledger: Ledger, prefix: str) -> Job:
     """A job or a chat."""
-    return _find(ledger, prefix, "TRUE")
+    return _find(ledger, prefix, takes_chats=True)
 
 
-def _find(ledger: Ledger, prefix: str, kind: str) -> Job:
-    prefix = prefix.strip().lower().removeprefix("remit/")
-    clause = f"WHERE id >= ? AND id < ? AND {kind} LIMIT 5"
-    found = select_rows(ledger, clause, prefix, prefix + "~") if prefix else []
-    if (
-        not found
-        and prefix
-        and (chats := select_rows(ledger, "WHERE id >= ? AND id < ? LIMIT 1", prefix, prefix + "~"))
-    ):
+def typed_id(typed: str) -> str:
+    """The start of an id. The name of a job's branch serves too."""
+    return typed.strip().lower().removeprefix("remit/")
+
+
+def _starting(ledger: Ledger, prefix: str) -> list[Job]:
+    """The first few, and jobs before chats."""
+    clause = "WHERE id >= ? AND id < ? ORDER BY state = 'chat', id LIMIT 5"
+    return select_rows(ledger, clause, prefix, prefix + "~") if prefix else []
+
+
+def _find(ledger: Ledger, typed: str, *, takes_chats: bool) -> Job:
+    rows = _starting(ledger, prefix := typed_id(typed))
+    found = [each for each in rows if takes_chats or each.state != "chat"]
+    if rows and not found:
         raise RemitError(
             f"There is no job {prefix!r}: that is a chat.",
-            f"`remit history --job {chats[0].id}` shows what it did.",
+            f"`remit history --job {rows[0].id}` shows what it did.",
         )
     if not found:
         raise RemitError(f"There is no job {prefix!r}.", "`remit status --all` lists them.")
@@ -52,8 +58,7 @@ def _require_plain(job: Job) -> None:
 
 def ids_starting(ledger: Ledger, prefix: str) -> list[str]:
     """The first few, of jobs and chats."""
-    sql = "SELECT id FROM jobs WHERE id >= ? AND id < ? ORDER BY id LIMIT 5"
-    return [each for (each,) in ledger.database.rows(sql, (prefix, prefix + "~"))]
+    return [each.id for each in _starting(ledger, prefix)]
 
 
 def recent_jobs(ledger: Ledger, workspace: str | None, limit: int) -> list[Job]:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from remit.core.errors import RemitError
 from remit.jobs.fleet.connecting import open_ledger
-from remit.ledger.jobs import ids_starting, open_approvals
+from remit.ledger.jobs import ids_starting, open_approvals, typed_id
 from remit.ledger.log import Ledger
 
 
 def ledger_of_job(own: Ledger, prefix: str) -> Ledger:
-    return _holder(own, prefix.strip().lower().removeprefix("remit/"), ids_starting)
+    return _holder(own, typed_id(prefix), ids_starting)
 
 
 def ledger_of_approvals(own: Ledger, prefixes: Sequence[str]) -> Ledger:
