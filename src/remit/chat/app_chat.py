@@ -9,7 +9,7 @@ from remit.apps.catalog import Catalog
 from remit.chat import endings
 from remit.chat.asking import Asker
 from remit.chat.conversation import show_message
-from remit.chat.entering import enter, lock_chat, model_since, terms_for
+from remit.chat.entering import enter, lock_chat, model_since
 from remit.chat.events import Ended, View, Writing, passing_on_notices
 from remit.chat.folder import ChatFolder
 from remit.chat.opening import Options, require_open_turn
@@ -26,6 +26,7 @@ from remit.gate.record import Record
 from remit.gate.transcript import Transcript
 from remit.jobs.configuration.config import load_config
 from remit.jobs.configuration.settings import load_settings
+from remit.jobs.terms import terms_for
 from remit.jobs.workspace_secrets import redactor_in
 from remit.ledger.jobs import find_owner
 from remit.ledger.log import Ledger

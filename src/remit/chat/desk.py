@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from remit.chat.entering import terms_for
 from remit.chat.folder import ChatFolder
 from remit.core import saved
 from remit.core.effects import ReadFile
@@ -21,6 +20,7 @@ from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.opening import NOTES, Notes, about_project
 from remit.jobs.request import CONFIG, Request
 from remit.jobs.submit import Submission
+from remit.jobs.terms import terms_for
 from remit.jobs.workbench import Places, Workbench
 from remit.jobs.working_files import UNTRACKED_LIMITS, WorkingFiles
 from remit.models.providers import Model

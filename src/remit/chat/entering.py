@@ -1,22 +1,14 @@
 """What every kind of chat does before its first turn."""
 
-import os
-
 import msgspec
 
 from remit.chat.folder import ChatFolder
 from remit.core.errors import RemitError
-from remit.core.home import cache_dir
 from remit.core.job import Job
 from remit.effects.locks import FileLock
-from remit.gate.model_line import Terms
 from remit.gate.record import Record
-from remit.jobs import keys
-from remit.jobs.configuration.settings import load_settings
 from remit.ledger.jobs import find_owner, is_taken
 from remit.ledger.log import Ledger
-from remit.models.prices import price_for
-from remit.models.providers import Model
 
 
 def lock_chat(folder: ChatFolder) -> FileLock:
@@ -33,12 +25,6 @@ def enter(record: Record, chat: Job) -> None:
     earlier = find_owner(record.ledger, chat.id)
     if (chat.budget_usd, chat.privacy) != (earlier.budget_usd, earlier.privacy):
         record.add("job", {}, own={"budget_usd": chat.budget_usd, "privacy": chat.privacy})
-
-
-def terms_for(model: Model, workspace: str, *, local_only: bool) -> Terms:
-    settings = load_settings()
-    key, price = keys.find(model, os.environ, settings), price_for(model, settings.prices, cache_dir())
-    return Terms(model, key.value if key else None, price, workspace, local_only, settings.daily_budget)
 
 
 def model_since(ledger: Ledger, chat_id: str) -> int:

@@ -13,7 +13,7 @@ from remit.agent.loop import Agent
 from remit.agent.qa_tools import QaTools, Saved
 from remit.brain.graph import Graph
 from remit.brain.listing import list_files
-from remit.chat.entering import enter, terms_for
+from remit.chat.entering import enter
 from remit.chat.flow_file import FlowFile
 from remit.chat.opening import Options, open_chat
 from remit.core.conversation import UserText
@@ -30,6 +30,7 @@ from remit.jobs.configuration import repo_config
 from remit.jobs.configuration.settings import load_settings
 from remit.jobs.request import Request
 from remit.jobs.submit import Submission
+from remit.jobs.terms import terms_for
 from remit.ledger.batches import CALL_PREFIX
 from remit.ledger.jobs import find_owner, is_taken
 from remit.ledger.log import Ledger

@@ -37,7 +37,7 @@ def config(repo: Path, as_json: bool) -> None:
 @repo_option
 def init(repo: Path) -> None:
     """Create .remit/config.json, propose what tests need, and show what a job would find here."""
-    from remit.jobs.attention import named
+    from remit.core.paths import named
     from remit.jobs.init import look, propose, write_files
     from remit.jobs.request import CONFIG
     from remit.ledger.log import Ledger

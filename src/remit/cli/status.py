@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from remit.cli.options import echo_json, holding, json_option, repo_option
-from remit.core.home import has_fleet
+from remit.core.home import has_fleet, repository_around
 from remit.core.job import Job, dollars
 from remit.core.terminal import inert, one_line
 from remit.ledger.jobs import find_job, recent_jobs
@@ -43,9 +43,8 @@ def status(
             job = with_report(ledger, job)
         (echo_json if as_json else show_job)(job)
         return
-    # Asking git would take as long as the rest of this command.
-    workspace = next((str(each) for each in (repo, *repo.parents) if (each / ".git").exists()), None)
-    workspace = None if everything else workspace
+    root = None if everything else repository_around(repo)
+    workspace = str(root) if root else None
     limit = limit or (1 << 30 if everything or as_json else _SHOWN)
     jobs = recent_jobs(ledger, workspace, limit + 1)
     if has_fleet():

@@ -20,6 +20,11 @@ def checkout_of(workspace: str) -> str:
     return workspace.removeprefix(f"{machine_name()}:")
 
 
+def repository_around(folder: Path) -> Path | None:
+    """The top of its work tree. Git is not asked, which would take as long as a quick command does."""
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+
+
 def state_dir() -> Path:
     return _folder("user_state_dir", "")
 

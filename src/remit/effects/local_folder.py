@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from remit.core.errors import RemitError
+from remit.core.home import repository_around
 from remit.effects.git import Git, GitError
 
 NAME = ".remit"
@@ -13,7 +14,7 @@ GITIGNORE = "/*\n!/config.json\n!/flows/\n"  # it ignores itself too, so `git st
 
 def workspace_root(folder: Path) -> Path:
     """The top of the repository that the folder is in, or the folder itself if it is in none."""
-    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), folder)
+    return repository_around(folder) or folder
 
 
 def local_folder(root: Path, name: str, *, create: bool = True) -> Path:

@@ -4,6 +4,8 @@ import os
 from functools import cache
 from pathlib import Path
 
+from remit.core.home import repository_around
+
 
 def trusted_path(folder: Path) -> str:
     """PATH without the places that a job or the repository around `folder` could put a program in."""
@@ -12,8 +14,7 @@ def trusted_path(folder: Path) -> str:
 
 @cache
 def outside_repository(path: str, folder: Path) -> str:
-    real = folder.resolve()
-    root = next((each for each in (real, *real.parents) if os.path.lexists(each / ".git")), None)
+    root = repository_around(folder.resolve())
     # A relative entry, such as ./bin, would be looked up from whatever folder git is started in.
     absolute = filter(os.path.isabs, path.split(":"))
     outside = [each for each in absolute if not (root and Path(each).resolve().is_relative_to(root))]

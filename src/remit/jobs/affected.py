@@ -5,7 +5,7 @@ from remit.brain.focus import is_code
 from remit.brain.languages.table import language_of
 from remit.core.errors import ToolError
 from remit.core.interrupts import interruptible
-from remit.jobs.attention import named
+from remit.core.paths import named
 from remit.jobs.outcomes import Work
 
 _MOST_CALLERS = 8

@@ -10,8 +10,6 @@ from remit.workspace.checks.results import SuiteResult
 from remit.workspace.checks.testcode import cases
 from remit.workspace.checks.weakened import FileChange, is_test_path
 
-__all__ = ["about_capture", "about_changes", "about_tests", "named"]
-
 _CAUSES = {
     "landlock": "They may need a service, a secret file, UDP, or a port that another program has taken.",
     "seatbelt": "They may need a loopback port, which `remit trust --port N` allows.",

@@ -10,12 +10,10 @@ from msgspec.structs import replace
 
 from remit.core.effects import Outcome, RunCommand
 from remit.core.errors import RemitError, ToolError
-from remit.core.home import cache_dir
 from remit.core.verdict import Decision
 from remit.effects import files
 from remit.gate import trust
 from remit.gate.installs import Install
-from remit.gate.model_line import Terms
 from remit.gate.network import NOT_KEPT
 from remit.gate.record import Record
 from remit.jobs.build_output import LiveOutput
@@ -27,10 +25,10 @@ from remit.jobs.configuration.settings import load_settings
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.request import Request
 from remit.jobs.submit import Submission
+from remit.jobs.terms import terms_without_model
 from remit.jobs.workbench import Places, Workbench
 from remit.jobs.working_files import UNTRACKED_LIMITS, WorkingFiles
 from remit.models import providers
-from remit.models.prices import price_for
 from remit.policy.command_rules import DOWNLOADS
 from remit.policy.effects import Standing, decide, gets_proxy
 from remit.secrets import known
@@ -79,9 +77,7 @@ class BuildDesk:
         ]
         files.remove(folder.bench)
         self._stack.callback(files.remove, folder.bench)
-        terms = Terms(
-            model, None, price_for(model, {}, cache_dir()), wish.root, config.privacy == "local_only", None
-        )
+        terms = terms_without_model(wish.root, local_only=config.privacy == "local_only")
         places = Places(folder.bench, folder.bench / "git")
         # With checks it would try them first, to see what to install. A build shows that by itself.
         order = replace(order, checks=())

@@ -13,12 +13,12 @@ from remit.core.conversation import UserText
 from remit.core.errors import Blocked, Failed, RemitError
 from remit.core.interrupts import interruptible
 from remit.core.job import Job
+from remit.core.paths import named
 from remit.core.sources import Source
 from remit.gate.attempts import DailyCapReached
 from remit.gate.gate import Gate
 from remit.gate.model_line import ModelLine, Terms
 from remit.gate.transcript import Transcript
-from remit.jobs.attention import named
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.equipment import Equipment
 from remit.jobs.folders import JobFolder

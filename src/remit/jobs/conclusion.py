@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from remit.core.errors import Blocked, Failed, RemitError
 from remit.core.interrupts import Interrupted
+from remit.core.paths import named
 from remit.gate.record import Record
 from remit.jobs import attention, handoff, report
 from remit.jobs.affected import affected_callers
@@ -183,11 +184,11 @@ class Conclusion:
             yield from attention.about_capture(self._work.candidate.captured)
         if self.shared:
             if withheld := self.shared.sources.carried.withheld:
-                yield f"Not taken from your checkout, since each holds a secret: {attention.named(withheld)}."
+                yield f"Not taken from your checkout, since each holds a secret: {named(withheld)}."
             if missing := self.shared.sources.snapshot.missing:
                 lack = (
                     "Not sent to the fleet"
                     if self.job.on
                     else "Submodules and LFS files that your checkout lacks"
                 )
-                yield f"{lack}: {attention.named(missing)}."
+                yield f"{lack}: {named(missing)}."

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from remit.core.findings import Finding
 from remit.core.job import dollars
+from remit.core.paths import named
 from remit.gate.transcript import Screen
 from remit.jobs import attention, handoff
 from remit.jobs.candidate import Candidate, Shared
@@ -77,7 +78,7 @@ def examine(shared: Shared, candidate: Candidate) -> Work:
     screen = candidate.transcript.screen
     copies = [each.path for each in added if screen and each.new and _holds_withheld(screen, each.new)]
     copied = (
-        [f"Holds lines of an excluded file, which later jobs would be shown: {attention.named(copies)}."]
+        [f"Holds lines of an excluded file, which later jobs would be shown: {named(copies)}."]
         if copies
         else []
     )

@@ -28,11 +28,11 @@ from remit.jobs.request import CONFIG
 from remit.jobs.review.branches import next_start
 from remit.jobs.review.work import repository_of
 from remit.jobs.site import Site
+from remit.jobs.terms import terms_with
 from remit.jobs.verification.verifier import Verifier
 from remit.jobs.workbench import Places, Workbench
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
-from remit.models.prices import price_for
 from remit.models.providers import Model, needs_key
 from remit.policy.effects import Standing
 from remit.secrets.known import of_keys
@@ -169,16 +169,8 @@ class JobRun:
                 f"Run `remit unblock {job.id}` where its variable is set, "
                 f"or `remit keys set {model.provider}`.",
             )
-        price = price_for(model, settings.prices, cache_dir())
-        return Terms(
-            model,
-            self._key,
-            price,
-            job.workspace,
-            job.privacy == "local_only",
-            settings.daily_budget,
-            settings.pause_wait if self._order.pause else None,
-        )
+        terms = terms_with(self._key, model, job.workspace, settings, local_only=job.privacy == "local_only")
+        return terms._replace(pause_seconds=settings.pause_wait if self._order.pause else None)
 
     def _base(self) -> Commit:
         job = self._job

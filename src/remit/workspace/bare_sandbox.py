@@ -58,8 +58,7 @@ def _holes(place: Path, named: Sequence[Path]) -> list[Path]:
 def _private(place: Path, named: Sequence[Path]) -> list[str]:
     """Such as a database or a local config, in a project that was not named itself."""
     named = [each.resolve() for each in named]
-    is_in_git = any((each / ".git").exists() for each in (place, *place.parents))
-    if place in named or not is_in_git or kinds.is_python_environment(place):
+    if place in named or not home.repository_around(place) or kinds.is_python_environment(place):
         return []
     options = ("-z", "--others", "--ignored", "--directory", "--exclude-standard")
     listed = Git.of_user(place).fields("ls-files", *options)

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from remit.core.errors import RemitError
+from remit.core.home import repository_around
 from remit.jobs import consent, stand_ins
 from remit.jobs.configuration import repo_config
 from remit.jobs.configuration.config import Config, load_config
@@ -108,5 +109,4 @@ def _servers(settings: Settings) -> list[Setting]:
 
 def workspace_at(folder: Path) -> Path | None:
     """None outside a repository."""
-    has_git = any((each / ".git").exists() for each in (folder, *folder.parents))
-    return Repository(folder).root if has_git else None
+    return Repository(folder).root if repository_around(folder) else None

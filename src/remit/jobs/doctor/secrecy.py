@@ -7,19 +7,17 @@ from collections.abc import Iterator
 import msgspec
 
 from remit.core.effects import WriteFile
-from remit.core.home import cache_dir
 from remit.core.job import Job
 from remit.effects.decoys import PYTHON
-from remit.gate.model_line import Terms
 from remit.gate.transcript import Transcript
 from remit.jobs.candidate import Candidate, Shared
 from remit.jobs.conclusion import Conclusion
 from remit.jobs.doctor.rows import NotTried, Row, tried
 from remit.jobs.doctor.stage import Stage
 from remit.jobs.order import Order
+from remit.jobs.terms import terms_without_model
 from remit.ledger.log import now
 from remit.models import providers
-from remit.models.prices import price_for
 
 REDACTION = {"redaction": "A secret in a command or its output is hidden from the model and the record."}
 HANDOFF = {
@@ -85,7 +83,7 @@ def _git_files(stage: Stage) -> set[object]:
 def _hand_off(stage: Stage, content: str) -> Job:
     """As a job ends whose model wrote this. No model is called."""
     record, base = stage.gate.record, stage.store.base
-    model = providers.resolve("local/none", {"REMIT_LOCAL_URL": "http://127.0.0.1/v1"})
+    model = providers.no_model()
     job = Job(
         id=record.job,
         task="Test the handoff",
@@ -103,7 +101,7 @@ def _hand_off(stage: Stage, content: str) -> Job:
     stage.gate.perform(WriteFile("change.txt", content.encode()), stage.tree)
     candidate = Candidate(1, Transcript(record, 1), stage.tree)
     candidate.keep(stage.store)
-    terms = Terms(model, None, price_for(model, {}, cache_dir()), job.workspace, True, None)
+    terms = terms_without_model(job.workspace, local_only=True)
     conclusion = Conclusion(record, order)
     conclusion.candidates.append(candidate)
     conclusion.shared = Shared(

@@ -5,22 +5,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from remit.core.home import cache_dir
 from remit.effects import files
-from remit.gate.model_line import Terms
 from remit.gate.record import Record
 from remit.jobs.configuration.settings import load_settings
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.doctor.promises import new_folder
 from remit.jobs.request import Request
 from remit.jobs.submit import Submission
+from remit.jobs.terms import terms_without_model
 from remit.jobs.verification.project import Project
 from remit.jobs.verification.stage import Stages
 from remit.jobs.verification.verdict import Run
 from remit.jobs.workbench import Places, Workbench
 from remit.ledger.log import Ledger
 from remit.models import providers
-from remit.models.prices import price_for
 from remit.policy.effects import Standing
 from remit.secrets.redactor import Redactor
 from remit.workspace.checks.output import clean_lines
@@ -38,7 +36,7 @@ def try_tests(ledger: Ledger, root: Path, seconds: int) -> list[Run]:
         if not order.checks:
             return []
         record = Record(ledger, folder.name, Redactor(site.scanner, order.salt))
-        terms = Terms(model, None, price_for(model, {}, cache_dir()), str(root), False, None)
+        terms = terms_without_model(str(root), local_only=False)
         places, standing = Places(folder / "trees", folder / "git"), Standing(dry_run=True)
         bench = Workbench(stack, record, site, order, terms, load_settings(), places, site.base.oid, standing)
         sources = bench.sources_for(None)

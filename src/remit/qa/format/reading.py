@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from remit.core import saved
 from remit.core.errors import UsageError
+from remit.core.home import repository_around
 from remit.core.terminal import one_line
-from remit.effects.local_folder import workspace_root
 from remit.qa.format import grammar
 from remit.qa.format.doubts import doubts
 from remit.qa.format.flow import EXPRESSION, Deferred, Flow, Options, Problem, Script, Step
@@ -44,8 +44,8 @@ class Reader:
 
     def flow(self, path: Path) -> Flow | None:
         path = Path(os.path.abspath(path))
-        top = workspace_root(path.parent)
-        self._repository = top.resolve() if os.path.lexists(top / ".git") else None
+        top = repository_around(path.parent)
+        self._repository = top and top.resolve()
         known = len(self.problems)
         try:
             flow = self._file(path)
