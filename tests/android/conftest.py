@@ -42,8 +42,8 @@ def gate(make_gate):
 def drive(phone, gate):  # noqa: F811
     with ExitStack() as opened:
 
-        def drive(kind="", gate=gate):
-            driver = open_driver(Opening(gate, gate.root, (APP,), phone, kind))
+        def drive(kind="uiautomator2", gate=gate, serial=phone):
+            driver = open_driver(Opening(gate, gate.root, (APP,), serial, kind))
             return opened.enter_context(closing(driver))
 
         yield drive

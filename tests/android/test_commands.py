@@ -221,7 +221,7 @@ def test_the_server_leaves_the_device_when_remit_is_killed(remit, world, simulat
     remit("trust", "--yes")
     simulated.system.files["/data/local/tmp/u2.jar"] = asset("u2.jar").read_bytes()
 
-    with world.start("qa", "run", "flow.yaml", env=adb_server.env) as running:
+    with world.start("qa", "run", "flow.yaml", "--driver", "uiautomator2", env=adb_server.env) as running:
         until(lambda: "dumpWindowHierarchy" in simulated.calls)
         running.kill()
 

@@ -25,6 +25,36 @@ plain_only = pytest.mark.parametrize("app", ["adb"], indirect=True)
 JAR = "/data/local/tmp/u2.jar"
 
 
+@pytest.fixture
+def emulated(adb_server):
+    with adb_server.emulated("Pixel_8") as device:
+        yield device
+
+
+def test_only_an_emulator_gets_the_server_unless_it_is_named(drive, simulated, emulated):
+    drive().close()  # the phone now has its file
+    until(lambda: not simulated.system.serves)
+
+    assert drive("").look().root.children and not simulated.system.serves
+    assert drive("", serial=emulated.serial).look().root.children and emulated.system.serves
+
+
+@plain_only
+def test_a_toast_is_noticed(app, simulated):
+    assert not app.has_toast()
+    simulated.system.has_toast = True
+    assert app.has_toast()
+
+
+@plain_only
+def test_a_phones_permissions_are_put_back(app, simulated):
+    for wish in ("allow", "deny", "allow"):
+        app.set_permissions(APP, {"all": wish})
+    assert simulated.system.packages[APP].granted
+    app.close()
+    assert not simulated.system.packages[APP].granted
+
+
 def test_pushing_the_driver_asks_once_and_its_server_ends_with_the_run(drive, simulated, user):
     driver = drive()
     assert simulated.system.serves and simulated.configuration["waitForIdleTimeout"]
@@ -37,14 +67,14 @@ def test_pushing_the_driver_asks_once_and_its_server_ends_with_the_run(drive, si
     assert simulated.system.serves
 
 
-def test_nothing_is_pushed_without_a_yes(drive, simulated, make_gate):
+def test_nothing_is_pushed_without_a_yes(drive, simulated, emulated, make_gate):
     with pytest.raises(Blocked, match="push-driver"):
         drive(gate=make_gate(ask=None, confirm=True))
     with pytest.raises(Denied):
         drive("uiautomator2", make_gate(User(says=False)))
 
-    assert drive(gate=make_gate(User(says=False))).look().root.children
-    assert (simulated.system.files, simulated.calls) == ({}, [])
+    assert drive("", make_gate(User(says=False)), emulated.serial).look().root.children
+    assert [(each.system.files, each.calls) for each in (simulated, emulated)] == [({}, [])] * 2
 
 
 def test_a_server_of_the_users_own_is_shared_and_left_as_it_was(drive, simulated):
@@ -56,13 +86,13 @@ def test_a_server_of_the_users_own_is_shared_and_left_as_it_was(drive, simulated
     assert "env" not in [words[0] for words in simulated.system.commands]
 
 
-def test_another_tool_on_the_screen_is_named(drive, simulated):
-    simulated.system.other_tool_runs = True
+def test_another_tool_on_the_screen_is_named(drive, emulated):
+    emulated.system.other_tool_runs = True
 
     with pytest.raises(RemitError, match="already registered"):
-        drive("uiautomator2")
+        drive(serial=emulated.serial)
     with pytest.raises(BadDump, match=r"Killed.*other test tool"):
-        drive().look()
+        drive("", serial=emulated.serial).look()
 
 
 def test_a_jobs_first_use_of_a_device_asks(drive, simulated, make_gate, user):

@@ -58,6 +58,7 @@ def first(root, selector):
         ("flutter_sliders", "{text: '\\d+%', below: Bailout}", (42, 1510)),
         ("flutter_sliders", "{text: Reset.*, rightOf: Reset View}", (556, 1980)),
         ("flutter_sliders", "{below: Iterations}", (42, 1358)),
+        ("flutter_sliders", "{above: Reset View}", (477, 851)),  # not the nearest
         ("flutter_sliders", "{traits: square, rightOf: Dismiss}", (901, 1061)),
         ("views_update_prompt", "{id: install_button}", (382, 2095)),
         ("views_update_prompt", "{id: 'com.google.android.youtube:id/title'}", (345, 693)),

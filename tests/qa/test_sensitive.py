@@ -211,7 +211,11 @@ def window(bounds, *children, owner=APP):
 
 OK = Element("OK", owner=APP, bounds=Bounds(100, 400, 300, 500))
 TITLE = Element("Copy", owner=APP, bounds=Bounds(250, 50, 400, 100))
+VEIL = Element(description="Close navigation menu", bounds=Bounds(320, 0, 400, 800))
+DRAWER = window((0, 0, 320, 800), replace(TITLE, bounds=Bounds(20, 50, 200, 100)), OK)
 OVERLAYS = {
+    "drawer": [window(DISPLAY, DRAWER)],
+    "drawer with a veil": [window(DISPLAY, VEIL, DRAWER)],
     "dialog": [window((20, 300, 380, 500), OK)],
     "sheet": [window(DISPLAY, OK)],
     "popup": [window((250, 50, 400, 500), TITLE, OK)],
@@ -235,6 +239,17 @@ def test_no_screenshot_shows_it_beneath_a_dialog(studio, kind, leading):
     flow = studio.run(typing("user") + leading + "- back\n- assertVisible: OK\n- assertVisible: Nothing")
 
     assert (flow.status, pictured(flow)[-3:]) == ("failed", "---")
+    assert_nothing_kept(studio)
+
+
+@pytest.mark.parametrize("moment", ["tap", "screenshot"])
+def test_no_screenshot_shows_it_in_a_toast(studio, moment):
+    driver = studio.driver
+    driver.hooks[moment] = lambda: setattr(driver, "toast", driver.values.get("user", ""))
+
+    last = studio.run(typing("user") + "- tapOn: Cancel").steps[-1]
+
+    assert last.tree and not last.screenshot
     assert_nothing_kept(studio)
 
 

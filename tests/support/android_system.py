@@ -64,6 +64,7 @@ def _inspect(apk):
 class System:
     def __init__(self):
         self.packages, self.files, self.commands = {}, {}, []
+        self.has_toast = False
         self.settings = {
             "default_input_method": OWN_KEYBOARD,
             "accelerometer_rotation": "1",
@@ -301,7 +302,8 @@ class System:
             return f"  mInputShown={str(bool(self.front and self.app.shows_keyboard)).lower()}\n"
         if service == "window":
             owner = self.focus or (APP if self.front else android_screen.LAUNCHER)
-            return f"  mCurrentFocus=Window{{5f1a2b u0 {owner}/{owner}.Main}}\n"
+            toast = "  Window #3 Window{2ad38c3 u0 Toast}:\n" * self.has_toast
+            return f"{toast}  mCurrentFocus=Window{{5f1a2b u0 {owner}/{owner}.Main}}\n"
         if service == "dropbox":
             return self.dropbox
         if not (package := self.packages.get(words[0])):

@@ -40,7 +40,7 @@ class MemoryDriver:
         self.calls, self.hooks = [], {}
         self.owner, self.installed, self.is_still, self.is_lost = APP, True, True, False
         self.screen, self.focus, self.values, self.scrolled, self.count = "launcher", "", {}, 0, 0
-        self.lines, self.crashes = [], []
+        self.lines, self.crashes, self.toast = [], [], ""
 
     def rows(self):
         card = self.values.get("card", "")
@@ -89,7 +89,10 @@ class MemoryDriver:
     def screenshot(self):
         self._did("screenshot")
         drawn = [self.values.get(each, "") if each in FIELDS else each for each in self.rows()]
-        return b"\x89PNG" + "".join(drawn).encode()
+        return b"\x89PNG" + "".join([*drawn, self.toast]).encode()
+
+    def has_toast(self):
+        return bool(self.toast)
 
     def log(self, *, is_last=False):
         self.hooks.get("last log" if is_last else "log", lambda: None)()

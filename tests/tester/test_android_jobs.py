@@ -59,10 +59,10 @@ def test_a_job_asks_for_the_device_waits_its_turn_and_asks_for_each_clear(projec
             job_id = project.submit(server, *arguments)
             until(lambda: "Waiting for" in notices(project, job_id), 120)
             assert APP not in simulated.system.packages
-        job, asked = see_through(project, server, job_id, deny="push")
+        job, asked = see_through(project, server, job_id)
     assert (job["state"], job["verification"]) == ("done", "passed"), job["detail"]
     # The base's clear is of an app that was absent.
-    assert [len(each) for each in asked] == [2, 1] and asked[1] == ["clearState"]
+    assert asked == [["android"], ["clearState"]]
     assert sum("clear" in each for each in map(str, simulated.system.commands)) == 1
     builds = [each for each in project.history("--job", job_id) if "./gradlew" in str(each.get("arguments"))]
     assert len(builds) == 2
@@ -81,7 +81,7 @@ def test_a_failed_build_and_a_crash_go_back_to_the_model(project, simulated):
     error = f"{android_app.SOURCE_PATH}:3: error: cannot find symbol\n"
     script = [call("write", path="broken", content=error), say("1"), call("run", argv=["rm", "broken"])]
     with ModelServer([*script, *EDIT, say("I give up.")]) as server:
-        job, _ = see_through(project, server, project.submit(server, *arguments), deny="push")
+        job, _ = see_through(project, server, project.submit(server, *arguments))
     assert (job["state"], job["reason"]) == ("failed", "verification"), job["detail"]
     assert "Main.java:3" in json.dumps(server.requests[2]["messages"][-1])
     told = json.dumps(server.requests[5]["messages"][-1])
@@ -118,7 +118,7 @@ def test_a_credential_asks_and_what_the_app_then_shows_is_kept_from_the_model(pr
     arguments = flow(project, f"- launchApp\n{typing}{SIGN_IN}- tapOn: Crash\n")
     with ModelServer([*EDIT, say("I give up.")]) as server:
         job_id = project.submit(server, *arguments, "--attempts", "2")
-        _, asked = see_through(project, server, job_id, deny="push")
+        _, asked = see_through(project, server, job_id)
     assert asked[0] == ["credential"]
     told = json.dumps(server.requests[2]["messages"][-1])
     assert "tapOn at flow.yaml:9" in told and "boom" not in told

@@ -38,7 +38,9 @@ def _device_options(command: Command) -> Command:
         "--device", default="", metavar="SERIAL", help="The device. Default: ANDROID_SERIAL, or the only one."
     )(command)
     kinds = click.Choice(["uiautomator2", "adb"])
-    return click.option("--driver", type=kinds, help="For Android. Default: the fastest there is.")(command)
+    return click.option(
+        "--driver", type=kinds, help="For Android. Default: adb on a phone, else the fastest."
+    )(command)
 
 
 @click.group()

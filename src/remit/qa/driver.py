@@ -78,6 +78,9 @@ class Driver(Protocol):
     def screenshot(self) -> bytes:
         """PNG or JPEG, or nothing if the app forbids it."""
 
+    def has_toast(self) -> bool:
+        """A screenshot shows one, and no tree does."""
+
     def log(self, *, is_last: bool = False) -> Log:
         """What came since the last call, with no round trip. A flow's last call waits for what is due."""
 

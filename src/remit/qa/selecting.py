@@ -71,8 +71,7 @@ class Selection:
             found = [each for each in found if each in allowed]
         for side in (each for each in SIDES if each in selector):
             anchors = [self.elements[each].bounds for each in self._matches(selector[side], scope)]
-            is_named = not selector.keys().isdisjoint(("text", "id", "css", "width", "height", "index"))
-            found = self._beside(found, side, anchors, by_distance=not is_named)
+            found = self._beside(found, side, anchors)
         if (index := selector.get("index")) is not None:
             found.sort(key=lambda each: (self.elements[each].bounds.top, self.elements[each].bounds.left))
             return [found[index]] if -len(found) <= index < len(found) else []
@@ -87,19 +86,12 @@ class Selection:
             inner = [*sorted(self._matches(other, scope)), scope.stop]
             yield {each for each in scope if inner[bisect_left(inner, each + 1)] < self._ends[each]}
 
-    def _beside(self, found: list[int], side: str, anchors: list[Bounds], *, by_distance: bool) -> list[int]:
+    def _beside(self, found: list[int], side: str, anchors: list[Bounds]) -> list[int]:
         """Only top left corners are compared, so `leftOf` need not be on the same row."""
         axis, is_greater = _SIDES[side]
         sign = 1 if is_greater else -1
         edge = min((sign * anchor[axis] for anchor in anchors), default=math.inf)
-        found = [each for each in found if sign * self.elements[each].bounds[axis] > edge]
-
-        def distance(each: int) -> float:
-            bounds = self.elements[each].bounds
-            passed = (anchor for anchor in anchors if sign * bounds[axis] > sign * anchor[axis])
-            return min(math.dist(bounds.center, anchor.center) for anchor in passed)
-
-        return sorted(found, key=distance) if by_distance else found
+        return [each for each in found if sign * self.elements[each].bounds[axis] > edge]
 
 
 def own_tests(selector: Options) -> Iterator[tuple[str, Callable[[Element], bool]]]:

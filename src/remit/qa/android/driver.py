@@ -1,5 +1,6 @@
 """The driver that runs flows on an Android device."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
@@ -19,12 +20,15 @@ from remit.qa.android.attached import attached, choose
 from remit.qa.android.device import Device
 from remit.qa.android.keyboard import Keyboard, key_code
 from remit.qa.android.log import AppLog
-from remit.qa.android.permissions import set_permissions
 from remit.qa.android.plain import PlainScreen
 from remit.qa.android.settings import Settings
 from remit.qa.driver import Argument, Driver, Log, Opening, Screen, Setting
 
 RESIDENT, PLAIN = "uiautomator2", "adb"
+_WHY_PLAIN = (
+    "Flows run over plain adb. `--driver uiautomator2` is faster, "
+    "but lets anyone on the device's network control it meanwhile."
+)
 _MEDIA = "/sdcard/Pictures/remit"
 _SCAN = ("am", "broadcast", "-a", "android.intent.action.MEDIA_SCANNER_SCAN_FILE", "-d")
 
@@ -42,9 +46,15 @@ def open_driver(opening: Opening) -> Driver:
 
 
 def _screen(gate: AskingGate, device: Device, wanted: str) -> PlainScreen:
-    """With no wish, the fast one if it is installed here, allowed, and starts."""
+    """With no wish, the fast one if it is installed here, safe, allowed, and starts."""
     if wanted == PLAIN or not (wanted or find_spec(RESIDENT)):
         devices.admit_job(gate, device.serial)
+        return PlainScreen(device)
+    # Its server runs shell commands for anyone who reaches it, and only an emulator is out of reach.
+    if not (wanted or device.listed.is_emulator):
+        devices.admit_job(gate, device.serial)
+        if not gate.record.job:
+            gate.record.notice(_WHY_PLAIN)
         return PlainScreen(device)
     pushing = resident.pushing(device)
     devices.admit_job(gate, device.serial, *filter(None, [pushing]))
@@ -85,6 +95,11 @@ class AndroidDriver:
     def screenshot(self) -> bytes:
         return self._screen.screenshot()
 
+    def has_toast(self) -> bool:
+        """Each has a window of that title. If none is listed at all, there is no telling."""
+        windows = self._device.ask(["dumpsys", "window", "windows"])
+        return "Window{" not in windows or bool(re.search(r"Window\{\S+ \S+ Toast\b", windows))
+
     def log(self, *, is_last: bool = False) -> Log:
         return self._log.take(is_last=is_last)
 
@@ -99,7 +114,7 @@ class AndroidDriver:
         self._apps.clear(app)
 
     def set_permissions(self, app: str, permissions: Mapping[str, str]) -> None:
-        set_permissions(self._device, app, permissions)
+        self._settings.permit(app, permissions)
 
     def open_link(self, link: str) -> None:
         self._apps.open_link(link)

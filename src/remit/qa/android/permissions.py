@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from remit.effects.android.adb import Words
 from remit.qa.android.apps import checked
 from remit.qa.android.device import Device
 from remit.qa.driver import ActionFailed
@@ -24,13 +25,20 @@ _GROUPS = {
 _SECTION = re.compile(r"^( +)(requested|install|runtime) permissions:\n((?:\1 +\S.*(?:\n|$))*)", re.M)
 
 
-def set_permissions(device: Device, app: str, wanted: Mapping[str, str]) -> None:
-    """One that the app doesn't request is passed over, so that a flow can name those of iOS too."""
+def set_permissions(
+    device: Device, app: str, wanted: Mapping[str, str], undoing: dict[str, list[Words]]
+) -> None:
+    """One that the app doesn't request is passed over, so that a flow can name those of iOS too.
+
+    `undoing` gains the command that takes back each one's first change.
+    """
     granted = read_granted(device.ask(["dumpsys", "package", checked(app)]))
     named = {full: value == "allow" for name, value in wanted.items() for full in _full_names(name)}
     every = dict.fromkeys(granted, wanted["all"] == "allow") if "all" in wanted else {}
     changes = {name: on for name, on in (every | named).items() if granted.get(name, on) != on}
-    commands = {name: ["pm", "grant" if on else "revoke", app, name] for name, on in changes.items()}
+    commands = {name: _command(app, name, on) for name, on in changes.items()}
+    for name, on in changes.items():
+        undoing.setdefault(f"{app} {name}", [_command(app, name, not on)])
     if lenient := [command for name, command in commands.items() if name not in named]:
         device.ask(*lenient)  # `all` takes in some that no shell may grant
     if strict := [command for name, command in commands.items() if name in named]:
@@ -51,6 +59,10 @@ def read_granted(dump: str) -> dict[str, bool]:
         sections.setdefault(title, found)  # later ones are of other users
     settled, runtime = sections.get("install", {}), sections.get("runtime", {})
     return {name: runtime.get(name, False) for name in sections.get("requested", ()) if name not in settled}
+
+
+def _command(app: str, name: str, is_granted: bool) -> Words:
+    return ["pm", "grant" if is_granted else "revoke", app, name]
 
 
 def _full_names(name: str) -> list[str]:

@@ -1,9 +1,11 @@
 """Settings that a flow changes. It may be the user's own phone, so they are put back afterwards."""
 
 import re
+from collections.abc import Mapping
 
 from remit.effects.android.adb import Words
 from remit.qa.android.device import Device
+from remit.qa.android.permissions import set_permissions
 from remit.qa.driver import ActionFailed, Setting, Unsupported
 
 _ROTATIONS = ("portrait", "landscape_left", "upside_down", "landscape_right")
@@ -18,7 +20,7 @@ _TEST_PROVIDERS_SINCE = 31
 class Settings:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._undoing: dict[Setting, list[Words]] = {}
+        self._undoing: dict[str, list[Words]] = {}
 
     def change(self, setting: Setting, value: str) -> None:
         {
@@ -27,6 +29,12 @@ class Settings:
             "dark_mode": self._set_dark_mode,
             "location": self._locate,
         }[setting](value)
+
+    def permit(self, app: str, permissions: Mapping[str, str]) -> None:
+        """Taking one back ends the app. An emulator has no camera roll or contacts to be worth that."""
+        set_permissions(
+            self._device, app, permissions, {} if self._device.listed.is_emulator else self._undoing
+        )
 
     def put_back(self) -> None:
         if commands := [command for each in self._undoing.values() for command in each]:

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from remit.core.ui import Element
+from remit.qa.driver import Driver
 from remit.qa.playing.stage import Stage
 from remit.qa.results import Crash, FlowResult, Seen, StepResult
 from remit.qa.secrecy import HIDDEN, Secrecy, labels
@@ -22,19 +23,20 @@ class Evidence:
         self._folder, self._secrecy = folder, secrecy
         self._last: tuple[Element, StepResult] | None = None
         self._reviewed = secrecy.count
+        self._has_withheld = False
 
     def capture(self, stage: Stage, step: StepResult, name: str) -> None:
         """`name` is the files' path in the run's folder, without a suffix."""
         secrecy, root = self._secrecy, stage.eyes.settled()
         if step.withheld or secrecy.may_show(root):
-            step.withheld = True
+            step.withheld = self._has_withheld = True
             return
         if self._last and self._last[0] is root and self._last[1].tree and step.command != "takeScreenshot":
             step.screenshot, step.tree = self._last[1].screenshot, self._last[1].tree
             return
         text = labels(root)
         has_secret = secrecy.clean(text) != text  # which a picture can't be cleaned of
-        picture = b"" if has_secret else stage.driver.screenshot()
+        picture = b"" if has_secret else self._picture(stage.driver)
         # The text may have come up between the look and the picture.
         if picture and secrecy.count and secrecy.may_show(stage.eyes.look()):
             step.withheld = True
@@ -45,6 +47,13 @@ class Evidence:
         kept = root.relabelled(secrecy.clean) if has_secret or secrecy.clean(ids) != ids else root
         step.tree = self._write(f"{name}.json", msgspec.json.encode(kept))
         self._last = root, step
+
+    def _picture(self, driver: Driver) -> bytes:
+        """A toast may repeat what was withheld. It may come or go while the picture is taken."""
+        if not self._has_withheld:
+            return driver.screenshot()
+        picture = b"" if driver.has_toast() else driver.screenshot()
+        return b"" if picture and driver.has_toast() else picture
 
     def add_log(self, step: StepResult, lines: list[str], crashes: list[Crash]) -> None:
         if step.withheld:

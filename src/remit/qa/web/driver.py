@@ -100,6 +100,9 @@ class WebDriver:
     def screenshot(self) -> bytes:
         return self._run(self._window.picture())
 
+    def has_toast(self) -> bool:
+        return False
+
     def log(self, *, is_last: bool = False) -> Log:
         profile = self._window.profile
         if is_last:
