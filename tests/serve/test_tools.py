@@ -1,11 +1,13 @@
 """An app's tools through the server, under each of its flags."""
 
+import json
 import secrets
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from tests.calling.support import shop
 from tests.support.model_server import call
 
 pytestmark = pytest.mark.servers
@@ -129,6 +131,25 @@ def another_workspace(site, *source):
     site.world.git("commit", "-q", "--allow-empty", "-m", "Begin", cwd=root)
     assert site.remit("sync", *source, "--name", "shop", cwd=root).returncode == 0
     return root
+
+
+def test_the_server_and_the_command_show_a_tool_alike_and_without_a_secret(site, app, tmp_path):
+    password = "violet_harbor_maple"
+    paths = {"/in": {"get": {"operationId": "enter", "summary": f"Try {password}"}}}
+    site.world.write({"api.json": json.dumps(shop(paths=paths))}, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE pets (id integer PRIMARY KEY)")
+    root = another_workspace(site, "--openapi", tmp_path / "api.json", "--base-url", app.origin)
+    site.remit("sync", "--db", f"sqlite:///{tmp_path}/shop.db", "--name", "db", cwd=root)
+    site.world.write({".env": f"DB_PASSWORD={password}\n"}, root)
+
+    with site.serving("--repo", root) as server:
+        listed, shown = server.get("/tools"), server.get("/tools/shop_enter")
+
+    assert listed == json.loads(site.remit("tools", "--json", cwd=root).stdout)
+    assert shown == json.loads(site.remit("tools", "shop_enter", "--json", cwd=root).stdout)
+    assert {(each["app"], "method" in each) for each in listed} == {("shop", True), ("db", False)}
+    assert "Try [REDACTED" in shown["summary"] and password not in str([listed, shown])
 
 
 def test_history_has_no_call_of_a_like_named_app_elsewhere(site, app):

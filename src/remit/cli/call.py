@@ -77,7 +77,7 @@ def _ask(approvals: Sequence[Approval]) -> bool:
 def _show(reply: AppReply) -> None:
     from remit.apps.offering import next_page
 
-    if (body := _as_json(reply.text)) is not None:
+    if isinstance(body := reply.body, msgspec.Raw):
         click.echo(inert_json(msgspec.json.format(bytes(body)) if sys.stdout.isatty() else bytes(body)))
     elif reply.text:
         click.echo(inert(reply.text), nl=not reply.text.endswith("\n"))
@@ -86,21 +86,13 @@ def _show(reply: AppReply) -> None:
 
 
 def _show_json(reply: AppReply) -> None:
-    body = _as_json(reply.text)
     echo_json(
         {
             "status": reply.status,
             "code": reply.code,
-            "body": reply.text if body is None else body,
+            "body": reply.body,
             "cut": reply.is_cut,
             "next_page": reply.next_page,
             "notes": reply.notes,
         }
     )
-
-
-def _as_json(text: str) -> msgspec.Raw | None:
-    try:
-        return msgspec.json.decode(text.encode(), type=msgspec.Raw)
-    except (ValueError, RecursionError):
-        return None

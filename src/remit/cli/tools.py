@@ -10,6 +10,7 @@ import msgspec
 from remit.apps.catalog import Catalog
 from remit.apps.http_binding import HttpBinding
 from remit.apps.search import search
+from remit.apps.shown import as_described, as_listed
 from remit.apps.tool import Listing, Schema, Tool
 from remit.cli.options import echo_json, json_option, repo_option
 from remit.core.errors import UsageError
@@ -55,7 +56,7 @@ def tools(
     if name is None:
         listed = catalog.listings(app, hidden=with_hidden)
         shown = listed if request is None else search(listed, request)
-        _show_list(_redacted(shown) if shown else shown, as_json, bool(catalog.apps()))
+        _show_list(_redacted(catalog, shown) if shown else shown, as_json, bool(catalog.apps()))
         return
     tool = catalog.tool(name.strip(), hidden=True)
     if overriding:
@@ -75,9 +76,9 @@ def tools(
         )
         tool = catalog.tool(tool.name, hidden=True)
     held = {"mark": tool.mark} if tool.is_held else {}
-    tool, schema = _redacted((tool, catalog.input_schema(tool)))
+    tool, schema = _redacted(catalog, (tool, catalog.input_schema(tool)))
     if as_json:
-        echo_json(_facts(tool) | {"description": tool.description, "input_schema": schema} | held)
+        echo_json(msgspec.to_builtins(as_described(tool, schema)) | held)
     elif overriding:
         _show_list([tool], as_json=False, has_apps=True)
     else:
@@ -88,30 +89,18 @@ def tools(
             )
 
 
-def _redacted(value: Shown) -> Shown:
-    from remit.jobs.tool_facts import redacted
+def _redacted(catalog: Catalog, value: Shown) -> Shown:
+    """A document can hold a real key, as an example or a default."""
+    from remit.gate.record import Record
+    from remit.jobs.workspace_secrets import redactor_in
     from remit.ledger.log import Ledger
 
-    return redacted(Ledger(), value)
-
-
-def _facts(tool: Listing) -> dict[str, object]:
-    method, _, path = tool.route.partition(" ")
-    names = ("name", "app", "category", "provenance", "summary", "deprecated", "hidden")
-    return (
-        {name: getattr(tool, name) for name in names}
-        | {"held": tool.is_held}
-        | (
-            {"method": method, "path": path}
-            if path.startswith("/") and method.isupper()
-            else {"route": tool.route}
-        )
-    )
+    return Record(Ledger(), "", redactor_in(catalog.root)).scrub(value)
 
 
 def _show_list(listed: Sequence[Listing], as_json: bool, has_apps: bool) -> None:
     if as_json:
-        echo_json([_facts(tool) for tool in listed])
+        echo_json([as_listed(tool) for tool in listed])
     elif listed:
         width = max(len(tool.name) for tool in listed)
         rows = (

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from remit.core.effects import Effect, Outcome
 from remit.core.errors import ToolError
 from remit.core.verdict import Category
@@ -41,6 +43,14 @@ class AppReply(Outcome, frozen=True):
     notes: tuple[str, ...] = ()
     next_page: dict[str, object] | None = None  # the arguments to change
     is_evidence: bool = False  # that the app has this tool
+
+    @property
+    def body(self) -> msgspec.Raw | str:
+        """JSON stays as the app wrote it, so that no number changes."""
+        try:
+            return msgspec.json.decode(self.text.encode(), type=msgspec.Raw)
+        except (ValueError, RecursionError):
+            return self.text
 
 
 class DryRun(ToolError):

@@ -9,14 +9,15 @@ from msgspec.structs import asdict
 
 from remit.apps.catalog import Catalog, UnknownTool
 from remit.apps.search import search
-from remit.apps.tool import Listing, Provenance, Tool
+from remit.apps.shown import Described, Listed, as_described, as_listed
+from remit.apps.tool import Listing, Tool
 from remit.chat.direct_call import call_tool
 from remit.chat.reach import LimitedCatalog
 from remit.core.app_calls import DryRun
 from remit.core.errors import Blocked, ToolError
 from remit.core.job import Approval
-from remit.core.verdict import Category
-from remit.jobs.tool_facts import redacted
+from remit.gate.record import Record
+from remit.jobs.workspace_secrets import redactor_in
 from remit.policy.effects import Standing
 from remit.serve.approvals import awaited_by
 from remit.serve.errors import Forbidden, NotFound
@@ -30,41 +31,19 @@ class ToolsWanted(InWorkspace, frozen=True, kw_only=True):
     search: Line | None = None  # gives the ten that fit best
 
 
-class Listed(Struct, frozen=True):
-    name: str
-    app: str
-    category: Category
-    provenance: Provenance
-    summary: str
-    deprecated: bool
-    method: str
-    path: str
-
-
 def list_tools(visit: Visit, asked: ToolsWanted) -> list[Listed]:
     """The tools of the synced apps."""
-    listings = [
-        tool
-        for root in visit.roots(asked.workspace)
-        for tool in _catalog(visit, Path(root)).listings()
-        if asked.app in (None, tool.app)
-    ]
-    found = [_listed(each) for each in (search(listings, asked.search) if asked.search else listings)]
-    return redacted(visit.ledger, found) if found else []
-
-
-class Described(Listed, frozen=True):
-    description: str
-    input_schema: dict[str, Any]
+    listings: list[Listing] = []
+    for root in map(Path, visit.roots(asked.workspace)):
+        if own := [tool for tool in _catalog(visit, root).listings() if asked.app in (None, tool.app)]:
+            listings += _record(visit, root).scrub(own)
+    return [as_listed(each) for each in (search(listings, asked.search) if asked.search else listings)]
 
 
 def show_tool(visit: Visit, name: str, asked: InWorkspace) -> Described:
     """One tool, with the schema of its arguments."""
     tool = _find(catalog := _catalog(visit, visit.workspace(asked.workspace)), name)
-    shown = Described(
-        **asdict(_listed(tool)), description=tool.description, input_schema=catalog.input_schema(tool)
-    )
-    return redacted(visit.ledger, shown)
+    return _record(visit, catalog.root).scrub(as_described(tool, catalog.input_schema(tool)))
 
 
 class Call(FlagsAsked, frozen=True, kw_only=True):
@@ -104,7 +83,12 @@ def call_app_tool(visit: Visit, name: str, asked: Call) -> Called:
         if error.message.startswith("Refused"):
             raise Forbidden(error.message, error.hint) from None
         raise
-    return Called(reply.status, reply.code, _body(reply.text), reply.is_cut, reply.next_page, reply.notes)
+    return Called(reply.status, reply.code, reply.body, reply.is_cut, reply.next_page, reply.notes)
+
+
+def _record(visit: Visit, root: Path) -> Record:
+    """A document can hold a real key, as an example or a default."""
+    return Record(visit.ledger, "", redactor_in(root))
 
 
 def _catalog(visit: Visit, root: Path) -> Catalog:
@@ -117,17 +101,3 @@ def _find(catalog: Catalog, name: str) -> Tool:
         return catalog.tool(name)
     except UnknownTool as error:
         raise NotFound(error.message, error.hint) from None
-
-
-def _listed(tool: Listing) -> Listed:
-    method, _, path = tool.route.partition(" ")
-    facts = (tool.name, tool.app, tool.category, tool.provenance, tool.summary, tool.deprecated)
-    return Listed(*facts, method, path)
-
-
-def _body(text: str) -> object:
-    """JSON stays as the app wrote it, so that no number changes."""
-    try:
-        return msgspec.json.decode(text.encode(), type=msgspec.Raw)
-    except (ValueError, RecursionError):
-        return text

@@ -14,7 +14,6 @@ from remit.apps.tool import Tool as AppTool
 from remit.core.app_calls import AppReply
 from remit.core.errors import ToolError
 from remit.core.verdict import Category
-from remit.jobs.tool_facts import redacted
 from remit.serve import tools
 from remit.serve.fields import Asked, Line, Lines
 from remit.serve.mcp.caller import Caller
@@ -32,7 +31,7 @@ def app_search(caller: Caller, asked: Search) -> str:
     catalog = Catalog(caller.root)
     best = search(catalog.listings(), asked.query, _MATCHES)
     found = [(each, catalog.input_schema(catalog.tool(each.name))) for each in best]
-    return offering.found(redacted(caller.ledger, found))
+    return offering.found(caller.record.scrub(found))
 
 
 class Named(Asked, frozen=True):
@@ -42,7 +41,7 @@ class Named(Asked, frozen=True):
 def app_describe(caller: Caller, asked: Named) -> str:
     """The types and meanings of an app tool's arguments."""
     tool = (catalog := Catalog(caller.root)).tool(asked.name)
-    return offering.described(*redacted(caller.ledger, (tool, catalog.input_schema(tool))))
+    return offering.described(*caller.record.scrub((tool, catalog.input_schema(tool))))
 
 
 class Call(Asked, frozen=True):
@@ -103,7 +102,7 @@ def offered(caller: Caller, taken: Collection[str]) -> list[Offered]:
     if len(listings) <= offering.MOST_WHOLE and not any(each.name in taken for each in listings):
         found = [catalog.tool(each.name) for each in listings]
         pairs = [(tool, catalog.input_schema(tool)) for tool in found]
-        specs = [offering.whole(*each) for each in redacted(caller.ledger, pairs)] if found else []
+        specs = [offering.whole(*each) for each in caller.record.scrub(pairs)] if found else []
         if offering.size(specs) <= offering.MOST_WHOLE_BYTES:
             return [
                 Offered(spec.name, spec.description, spec.schema, _does(tool), True)

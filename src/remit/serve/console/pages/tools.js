@@ -47,7 +47,7 @@ export function toolsPage() {
   return [heading("Tools", "What the synced apps offer, and how remit knows of it."), search, list];
 }
 
-const route = (tool) => tool.method && h("code", `${tool.method} ${tool.path}`);
+const route = (tool) => h("code", tool.route ?? `${tool.method} ${tool.path}`);
 const badges = (tool) =>
   h(
     "span.badges",
