@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from remit.cli.options import Wanted, model_option, repo_option
 from remit.cli.requests import described, echo_body
-from remit.cli.submit import check_candidates, read_task, shaping_options
+from remit.cli.submit import read_task, shaping_options
 from remit.core.job import Privacy
 from remit.core.terminal import inert
-from remit.jobs.request import Request
+from remit.jobs.request import Request, check_candidates
 from remit.ledger.log import Ledger
 
 

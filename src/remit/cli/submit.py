@@ -25,10 +25,19 @@ from remit.core.job import Job, Privacy
 from remit.core.terminal import inert
 from remit.jobs.queue.dispatch import live_workers
 from remit.jobs.queue.queueing import queue_job
-from remit.jobs.request import CONFIG, MAX_TASK_CHARS, Request, checked_budget, checked_text, new_job_id
+from remit.jobs.request import (
+    CONFIG,
+    MAX_TASK_CHARS,
+    MOST_ATTEMPTS,
+    MOST_CANDIDATES,
+    Request,
+    check_candidates,
+    checked_budget,
+    checked_text,
+    new_job_id,
+)
 from remit.ledger.log import Ledger
 
-_MOST_CANDIDATES = 10
 _SHAPING_OPTIONS = (
     click.option(
         "--budget",
@@ -46,7 +55,7 @@ _SHAPING_OPTIONS = (
     ),
     click.option(
         "--candidates",
-        type=click.IntRange(1, _MOST_CANDIDATES),
+        type=click.IntRange(1, MOST_CANDIDATES),
         default=1,
         metavar="N",
         help="Independent tries, of which the best is kept.",
@@ -69,13 +78,6 @@ def shaping_options(command: Command) -> Command:
     return attachment_options(command)
 
 
-def check_candidates(candidates: int, *, read_only: bool) -> None:
-    if read_only and candidates > 1:
-        raise click.UsageError(
-            "Answers can't be compared by their tests, so --read-only takes no --candidates."
-        )
-
-
 def read_task(task: str) -> str:
     if task == "-":
         from remit.core.text_files import decode
@@ -91,7 +93,7 @@ def read_task(task: str) -> str:
 @click.option("--queue-only", is_flag=True, help="Queue it, and start no worker.")
 @click.option(
     "--attempts",
-    type=click.IntRange(1, 100),
+    type=click.IntRange(1, MOST_ATTEMPTS),
     default=3,
     metavar="N",
     help="How many tries the model gets to pass the tests. Default: 3.",
@@ -144,8 +146,8 @@ def submit(
     """Turn TASK into a verified review branch. With `-`, read TASK from stdin."""
     if wait and queue_only:
         raise click.UsageError("Give --wait or --queue-only, not both.")
-    if (candidates := max(candidates, len(models), len(agents))) > _MOST_CANDIDATES:
-        raise click.UsageError(f"A job has at most {_MOST_CANDIDATES} candidates.")
+    if (candidates := max(candidates, len(models), len(agents))) > MOST_CANDIDATES:
+        raise click.UsageError(f"A job has at most {MOST_CANDIDATES} candidates.")
     check_candidates(candidates, read_only=read_only)
     privacy = "local_only" if _is_kept_local(repo) else privacy
     has_worker = bool(live_workers())

@@ -14,6 +14,7 @@ from remit.ledger.log import Ledger
 
 MAX_TASK_CHARS = 100_000
 MAX_BUDGET_USD = 1_000_000
+MOST_ATTEMPTS, MOST_CANDIDATES = 100, 10
 CONFIG = ".remit/config.json"
 _SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", ">", ">>", "<", "2>&1"})
 
@@ -75,6 +76,11 @@ def split_command(command: str, name: str = "--verify") -> tuple[str, ...]:
         hint = "Give each command by itself, or name a script."
         raise UsageError(f"{name} runs without a shell, so {operator} has no meaning.", hint)
     return ("env", *argv) if "=" in argv[0] and argv[0].partition("=")[0].isidentifier() else argv
+
+
+def check_candidates(candidates: int, *, read_only: bool) -> None:
+    if read_only and candidates > 1:
+        raise UsageError("Answers can't be compared by their tests, so a read-only job has one candidate.")
 
 
 def checked_budget(usd: float) -> float:

@@ -6,14 +6,21 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from remit.core.errors import Blocked, UsageError
+from remit.core.errors import Blocked
 from remit.core.job import Job, Privacy
 from remit.core.terminal import valid_unicode
 from remit.gate.acts import record_act
 from remit.jobs import control
 from remit.jobs.order import load_order
 from remit.jobs.queue.queueing import queue_job
-from remit.jobs.request import Request, checked_text, new_job_id
+from remit.jobs.request import (
+    MOST_ATTEMPTS,
+    MOST_CANDIDATES,
+    Request,
+    check_candidates,
+    checked_text,
+    new_job_id,
+)
 from remit.jobs.review import merging, rejecting
 from remit.jobs.review.work import diff_of
 from remit.ledger import served
@@ -50,15 +57,14 @@ class NewJob(FlagsAsked, frozen=True, kw_only=True):
     privacy: Privacy = "standard"
     base: Line = "HEAD"
     verify: Lines = ()
-    attempts: Annotated[int, Meta(ge=1, le=100)] = 3
-    candidates: Annotated[int, Meta(ge=1, le=10)] = 1
+    attempts: Annotated[int, Meta(ge=1, le=MOST_ATTEMPTS)] = 3
+    candidates: Annotated[int, Meta(ge=1, le=MOST_CANDIDATES)] = 1
     apps: Lines = ()
 
 
 def request_for(visit: Visit, asked: NewJob, job_id: str) -> Request:
     read_only = visit.setup.flags.tightened(asked).read_only
-    if read_only and asked.candidates > 1:
-        raise UsageError("Answers can't be compared by their tests, so a read-only job has one candidate.")
+    check_candidates(asked.candidates, read_only=read_only)
     return Request(
         id=job_id,
         task=checked_text(asked.task, "task", '{"task": "fix the failing test"}'),
