@@ -122,7 +122,8 @@ export function chatPage({ id, signal }) {
     try {
       update(problem);
       update(status, loading());
-      for (let shown; id && shown?.events.length !== 0; ) {
+      let shown;
+      while (id && shown?.events.length !== 0) {
         shown = await get(path`/chats/${id}`, { after: position });
         shown.events.forEach(take);
         Object.assign(chat, shown.chat);

@@ -33,7 +33,8 @@ export function jobPage({ id, signal }) {
   async function load() {
     const fresh = await get(path`/jobs/${id}`);
     let isStale = areResultsStale;
-    for (let isFull = true; isFull; ) {
+    let isFull = true;
+    while (isFull) {
       const events = await get(path`/jobs/${id}/events`, { after: steps.position, limit: EVENTS_AT_ONCE });
       for (const event of events) steps.take(event);
       isStale ||= events.some((event) => ["job", "check"].includes(event.kind) || changesApprovals(event));
