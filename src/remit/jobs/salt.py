@@ -1,7 +1,6 @@
 """The key of the placeholders. One serves the installation, so that a preview has those of its job."""
 
 import os
-import tempfile
 from contextlib import suppress
 
 from remit.core.errors import RemitError
@@ -13,6 +12,8 @@ _BYTES = 16
 def installation_salt() -> bytes:
     file = state_dir() / "salt"
     if not file.exists():
+        import tempfile
+
         with tempfile.NamedTemporaryFile(dir=file.parent, buffering=0) as draft, suppress(FileExistsError):
             draft.write(os.urandom(_BYTES))
             os.fsync(draft.fileno())

@@ -1,7 +1,6 @@
 """Whether any of many patterns may match. It opens from its file in a millisecond, and misses no match."""
 
 import os
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +27,8 @@ def open_sieve(file: Path, patterns: Callable[[], list[str]]) -> Search:
 
 
 def _replace(file: Path, content: bytes) -> None:
+    import tempfile
+
     with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
         draft.write(content)
     os.replace(draft.name, file)
