@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from remit.policy.exclusions import Exclusions
 
 # The job's own copy is removed after the handoff, so this one must survive a power cut.
-SYNCED = ("-c", "core.fsync=loose-object,reference", "-c", "core.fsyncMethod=batch")
+SYNCED = (
+    *("-c", "core.fsync=loose-object,reference", "-c", "core.fsyncMethod=batch"),
+    *("-c", "core.fsyncObjectFiles=true"),  # git knows only this before 2.36
+)
 
 
 class Change(NamedTuple):
