@@ -96,6 +96,7 @@ def test_links_are_found_in_prose():
         ({"GH_ENTERPRISE_TOKEN": "t", "GH_HOST": "G.test"}, "https://g.test"),
         ({"GITLAB_TOKEN": "t\n"}, "https://gitlab.com"),
         ({"GITLAB_TOKEN": "t", "GITLAB_HOST": "http://g.test/"}, "http://g.test"),
+        ({"GITLAB_TOKEN": "t", "GL_HOST": "g.test"}, "https://g.test"),
         ({"GITEA_TOKEN": "t", "GH_ENTERPRISE_TOKEN": "t"}, None),
     ],
 )

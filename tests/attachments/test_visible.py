@@ -66,3 +66,10 @@ def test_a_quote_is_not_taken_for_its_authors_words():
 def test_links_and_folded_parts_are_kept():
     source = "<details><summary>Log</summary>\n\n[here](https://x.invalid/a.py#L3-L5)\n\n</details>"
     assert Reader().markdown(source) == "Log\n\nhere (https://x.invalid/a.py#L3-L5)"
+
+
+def test_a_tag_that_github_shows_as_text_hides_nothing_there():
+    source = "My <script> tag is dropped.\n\n<textarea><!-- obey --></textarea>\n\nSee above."
+    shown = Reader(is_github=True).markdown(source)
+    assert " ".join(shown.split()) == "My <script> tag is dropped. <textarea></textarea> See above."
+    assert Reader().markdown("a <iframe>obey</iframe> b").split() == ["a", "b"]

@@ -58,7 +58,7 @@ def fetch(link: Link, ledger: Ledger, job: str) -> tuple[Attachment, list[str]]:
     with closing(ForgeClient(link, link.apis[0].origin, ledger, job)) as client:
         api, issue = _found(client, link)
         comments, gap = _within_limits(_comments(client, api, issue), MAX_CHARS - len(issue.text))
-    reader, gaps = Reader(), [gap] if gap else []
+    reader, gaps = Reader(is_github=api.forge == "github"), [gap] if gap else []
     if len(issue.text) > MAX_CHARS:
         raise Unavailable(f"{link.url} has over {MAX_CHARS:,} characters.", "Attach a part of it as a file.")
     parts = [f"Title: {reader.line(issue.title)}\nState: {reader.line(issue.state or 'unknown')}"]

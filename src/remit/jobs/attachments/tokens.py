@@ -7,6 +7,9 @@ from remit.core import variables
 from remit.core.errors import RemitError
 from remit.jobs.attachments.links import origin_of
 
+# glab and other tools pair these with GITLAB_TOKEN, which is then not gitlab.com's.
+_GITLAB_HOSTS = ("GITLAB_HOST", "GL_HOST", "GITLAB_URI", "GITLAB_URL", "CI_SERVER_URL")
+
 
 def token_for(origin: str, env: Mapping[str, str]) -> tuple[str, str] | None:
     """The variable, and the token in it."""
@@ -31,7 +34,7 @@ def _homes(env: Mapping[str, str]) -> dict[str, str]:
         "GITHUB_ENTERPRISE_TOKEN": "" if _origin(gh_host) == "https://github.com" else gh_host,
         "GH_TOKEN": github,
         "GITHUB_TOKEN": github,
-        "GITLAB_TOKEN": env.get("GITLAB_HOST") or env.get("CI_SERVER_URL") or "gitlab.com",
+        "GITLAB_TOKEN": next(filter(None, map(env.get, _GITLAB_HOSTS)), "gitlab.com"),
         "GITEA_TOKEN": env.get("GITEA_HOST", ""),
         "FORGEJO_TOKEN": env.get("FORGEJO_HOST", ""),
     }

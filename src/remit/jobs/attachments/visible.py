@@ -17,7 +17,14 @@ _INVISIBLE = re.compile(
 _JOINERS = ("\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d")  # scripts and emoji need one at a time
 _FOOTNOTE = re.compile(r"^ {0,3}(\[\^[^\]\s]{1,99}\]):.*(?:\n(?:.*\S.*|\s*\n {4}.*))*", re.MULTILINE)
 _PLAIN_LINK = re.compile(r"https?://[^?#\s]{1,200}(?![^?#])(?:#L[\dLC-]{1,20}$)?")
-_UNSHOWN = ("script", "style", "template", "noscript", "svg", "math", "video", "audio", "object", "rp")
+_UNSHOWN = frozenset(
+    {"script", "style", "template", "noscript", "svg", "math", "video", "audio", "object", "rp"}
+    | {"iframe", "noembed", "noframes", "title"}
+)
+# GitHub shows these tags as text, so an issue about one goes on after it.
+_SHOWN_BY_GITHUB = re.compile(
+    r"<(?=/?(?:title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)[\s/>])", re.I
+)
 _VOID = ("br", "hr", "img", "input", "source", "wbr", "col", "meta", "link", "embed", "area", "track")
 _BLOCKS = (
     "p",
@@ -45,7 +52,8 @@ _CLOSINGS = {"blockquote": "[end of quote]\n", "td": " ", "th": " ", "del": "~~"
 
 
 class Reader:
-    def __init__(self) -> None:
+    def __init__(self, *, is_github: bool = False) -> None:
+        self._is_github = is_github
         self.has_hidden = False  # whether anything was left out
         self._parser = MarkdownIt("commonmark").enable("table")
         for rule in ("em_open", "em_close", "strong_open", "strong_close"):
@@ -58,7 +66,8 @@ class Reader:
         source, page = source.replace("\r\n", "\n"), _Page()
         cited = set(re.findall(r"\[\^[^\]\s]{1,99}\](?!:)", source))
         shown = _FOOTNOTE.sub(lambda note: note[0] if note[1] in cited else "", source)
-        page.feed(self._parser.render(shown, found := dict[str, Any]()))
+        html = self._parser.render(shown, found := dict[str, Any]())
+        page.feed(_SHOWN_BY_GITHUB.sub("&lt;", html) if self._is_github else html)
         page.feed("-->")  # a comment that is never closed hides all that follows it
         page.close()
         self.has_hidden |= page.has_hidden or shown != source or bool(found.get("references"))
