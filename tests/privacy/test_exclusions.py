@@ -159,7 +159,7 @@ def test_a_committed_copy_an_untracked_file_and_a_line_with_a_secret_are_withhel
     secret = "pw" + random.randbytes(12).hex()
     private.commit({"twin.py": PRICING, "private/db": f"\ufeffzebra host PASSWORD={secret} internal\n"})
     private.commit({".remit/config.json": json.dumps({"carry": ["private/local"]})})
-    private.write({"private/local/data.txt": "zebra stays on this machine\n".encode("utf-16")})
+    private.write({"private/local/data.txt": "zebra stays on this machine\n".encode("utf-32")})
     script = [call("read", path="twin.py"), run("cat", "private/db"), run("cat", "private/local/data.txt")]
 
     job = private.job([calls(*script), say("Done.")])

@@ -13,7 +13,7 @@ from remit.core.interrupts import Interrupted, interruptible
 from remit.core.verdict import Decision, Verdict
 from remit.gate import approvals
 from remit.gate.approvals import Question
-from remit.gate.record import Record
+from remit.gate.record import Record, milliseconds_since
 from remit.policy.command_rules import installs
 from remit.policy.effects import Standing, decide, gets_proxy
 from remit.secrets import cuts
@@ -71,7 +71,7 @@ class Gate:
         started = time.perf_counter()
         try:
             outcome = perform()
-        except Interrupted:
+        except (Interrupted, KeyboardInterrupt):
             self._finish(action, started, "interrupted", {})
             raise
         except Exception as error:
@@ -136,8 +136,8 @@ class Gate:
         return action
 
     def _finish(self, action: int, started: float, status: str, facts: dict[str, object]) -> None:
-        duration_ms = round((time.perf_counter() - started) * 1000, 1)
-        self.record.add("outcome", facts, own={"status": status, "duration_ms": duration_ms}, ref=action)
+        own = {"status": status, "duration_ms": milliseconds_since(started)}
+        self.record.add("outcome", facts, own=own, ref=action)
 
     def redact_output(self, text: str) -> str:
         # A line from the middle of a key, as `grep` or `tail` shows it, is known only by the whole key.

@@ -9,13 +9,12 @@ from remit.core.origins import origin_of
 from remit.core.verdict import Decision, Verdict
 from remit.effects.proxy import Refused, Route
 from remit.gate.asking import AskingGate
-from remit.gate.network import Connections
+from remit.gate.browsing import BrowserKeeper
 from remit.policy import hosts
 from remit.policy.hosts import Host
 from remit.policy.origins import verdict
 
 _GRANT = "origin "
-_MAX_REFUSED = 50  # named in one flow
 
 
 class Browse(Effect, frozen=True):
@@ -40,18 +39,16 @@ def terms(addresses: Iterable[str]) -> dict[str, str]:
     }
 
 
-class AgreedOrigins:
+class AgreedOrigins(BrowserKeeper):
     """The keeper of the browser's proxy. It sees only a tunnel's host and port, so those are what counts."""
 
     def __init__(self, gate: AskingGate) -> None:
+        super().__init__(gate.record)
         self._gate = gate
         granted = gate.record.ledger.grants(str(gate.root))
         self._remembered = {each.removeprefix(_GRANT) for each in granted if each.startswith(_GRANT)}
         self._origins = {each for each in self._remembered if self._verdict(each).decision is Decision.ALLOW}
-        self._connections = Connections(gate.record, (), {"initiator": "browser"})
         self._open_hosts()
-        self._troubles: dict[Host, str] = {}
-        self._refused: dict[str, None] = {}
 
     def admit(self, addresses: Iterable[str]) -> None:
         named = dict.fromkeys(map(checked_origin, addresses))
@@ -63,9 +60,6 @@ class AgreedOrigins:
             self._gate.act(effect, ruling, lambda: None)
             self._origins.add(effect.origin)
         self._open_hosts()
-
-    def trouble_with(self, address: str) -> str:
-        return self._troubles.get(hosts.from_user(origin), "") if (origin := origin_of(address)) else ""
 
     def take_refused(self) -> list[str]:
         taken, self._refused = self._refused, {}
@@ -93,19 +87,11 @@ class AgreedOrigins:
                 self._troubles[host] = f"Nothing answers at {origin}: {error.strerror or error}."
             raise
 
-    def turn_away(self, authority: str, why: str) -> None:
-        self._connections.turn_away(authority, why)
-
-    def close(self) -> None:
-        self._connections.close()
-
     def _refusal(self, host: Host, origin: str, why: str) -> Refused:
         ruling = self._verdict(origin)
         advice = f"To allow it, run `remit trust --origin {origin}`."
-        self._troubles[host] = f"{why} {ruling.why if ruling.decision is Decision.DENY else advice}"
-        if len(self._refused) < _MAX_REFUSED:
-            self._refused[origin] = None
-        return Refused(self._troubles[host])
+        remedy = ruling.why if ruling.decision is Decision.DENY else advice
+        return self._refused_as(origin, host, f"{why} {remedy}")
 
     def _verdict(self, origin: str) -> Verdict:
         gate, is_remembered = self._gate, origin in self._remembered

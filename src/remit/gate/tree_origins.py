@@ -8,13 +8,11 @@ from typing import Protocol
 
 from remit.core.errors import RemitError
 from remit.core.origins import origin_of
-from remit.effects.proxy import Refused, Route
-from remit.gate.network import Connections
+from remit.effects.proxy import Route
+from remit.gate.browsing import BrowserKeeper
 from remit.gate.record import Record
 from remit.policy import hosts
 from remit.policy.hosts import Host
-
-_MAX_REFUSED = 50  # named in one flow
 
 
 class NotServed(RemitError):
@@ -50,25 +48,21 @@ def _is_served(host: Host, ports: Collection[int]) -> bool:
     return host.is_loopback and host.port in ports
 
 
-class TreeOrigins:
+class TreeOrigins(BrowserKeeper):
     """The pages are the job's code, so they get no more network than its commands do."""
 
     def __init__(
         self, record: Record, ports: Collection[int], connect: Callable[[int], socket.socket]
     ) -> None:
+        super().__init__(record)
         self._ports, self._connect = ports, connect
         self._served: set[Host] = set()
-        self._connections = Connections(record, self._served, {"initiator": "browser"})
-        self._troubles: dict[Host, str] = {}
-        self._refused: dict[str, None] = {}
+        self._connections.allowed = self._served
 
     def admit(self, addresses: Iterable[str]) -> None:
         for address in addresses:
             if why := why_unserved(address, self._ports):
                 raise NotServed(why)
-
-    def trouble_with(self, address: str) -> str:
-        return self._troubles.get(hosts.from_user(origin), "") if (origin := origin_of(address)) else ""
 
     def take_refused(self) -> list[str]:
         """No consent would let them through, so the report must not advise one."""
@@ -82,11 +76,9 @@ class TreeOrigins:
     def route(self, authority: str, default_port: int) -> Iterator[Route]:
         host = self._connections.host_in(authority, default_port)
         if not _is_served(host, self._ports):
-            self._troubles[host] = why = f"A job's browser reaches only its own services, and {host} is none."
-            if len(self._refused) < _MAX_REFUSED:
-                self._refused[str(host)] = None
+            why = f"A job's browser reaches only its own services, and {host} is none."
             self.turn_away(str(host), why)
-            raise Refused(why)
+            raise self._refused_as(str(host), host, why)
         self._served.add(host)
         with self._connections.route(authority, default_port) as route:
             route.addresses, route.dial = (), partial(self._dial, host)
@@ -100,9 +92,3 @@ class TreeOrigins:
             raise
         self._troubles.pop(host, None)
         return connection
-
-    def turn_away(self, authority: str, why: str) -> None:
-        self._connections.turn_away(authority, why)
-
-    def close(self) -> None:
-        self._connections.close()

@@ -10,7 +10,7 @@ from msgspec import Struct, convert
 from remit.core.errors import RemitError
 from remit.effects import files
 from remit.effects.local_folder import GITIGNORE
-from remit.gate.acts import record_act
+from remit.gate.acts import acting
 from remit.jobs.configuration import config_entries, repo_config
 from remit.jobs.configuration.config import Config, load_config
 from remit.jobs.configuration.json_file import JsonFile
@@ -46,12 +46,9 @@ def write_files(ledger: Ledger, workspace: Path) -> dict[str, bool]:
     missing = [name for name in _FILES if not os.path.lexists(folder / name)]
     if missing:
         paths = [f".remit/{name}" for name in missing]
-        action, status = record_act(ledger, "init", {"workspace": str(workspace)}, has_outcome=True), "error"
-        try:
+        with acting(ledger, "init", {"workspace": str(workspace)}) as outcome:
+            outcome["touched"] = paths
             _create(folder, missing)
-            status = "ok"
-        finally:
-            ledger.append("outcome", {"status": status, "touched": paths}, ref=action)
     return {f".remit/{name}": name in missing for name in _FILES}
 
 
@@ -81,14 +78,11 @@ def propose(ledger: Ledger, repository: Repository) -> dict[str, dict[str, objec
     }
     if added:
         arguments = {"workspace": str(repository.root), "keys": list(added)}
-        action, status = record_act(ledger, "init", arguments, has_outcome=True), "error"
-        try:
+        with acting(ledger, "init", arguments) as outcome:
+            outcome["touched"] = [CONFIG]
             mode, text = path.stat().st_mode, json.dumps(content | added, indent=2, ensure_ascii=False)
             files.write_whole(path, f"{text}\n".encode(), durable=True)
             path.chmod(mode)
-            status = "ok"
-        finally:
-            ledger.append("outcome", {"status": status, "touched": [CONFIG]}, ref=action)
     return added
 
 

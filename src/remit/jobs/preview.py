@@ -32,7 +32,7 @@ class Preview(NamedTuple):
 
 
 class _NoAttempts(Recorder):
-    def reserve(self, *_: object) -> NoReturn:
+    def reserve(self, *_: object, **__: object) -> NoReturn:
         raise AssertionError("a preview sends nothing")
 
     settle = reserve

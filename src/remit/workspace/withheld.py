@@ -1,6 +1,5 @@
 """Excluded files stay in the tree for the tests. This takes their distinctive lines out of any text."""
 
-import codecs
 import os
 import re
 import stat
@@ -9,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from remit.core.sources import WITHHELD
+from remit.core.text_files import marked_encoding
 from remit.effects import files
 from remit.ledger.number_set import NumberSet
 from remit.policy import phrases
@@ -89,10 +89,11 @@ class Withheld:
         with open(file, "rb") as source:
             start = source.read(_CHUNK)
         yield [hash(start)]
-        is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if b"\0" in start[:8000] and not is_wide:
+        bom, encoding = marked_encoding(start)
+        if b"\0" in start[:8000] and encoding == "utf-8":
             return
-        with open(file, encoding="utf-16" if is_wide else "utf-8-sig", errors="replace") as text:
+        with open(file, encoding=encoding, errors="replace") as text:
+            text.buffer.read(len(bom))
             while chunk := text.read(_CHUNK) + text.readline(_CHUNK):
                 # Output is redacted before it comes here, so a line with a secret arrives without it.
                 redacted = _without_placeholders(self._redactor.redact(chunk))
