@@ -10,7 +10,7 @@ from remit import __version__
 from remit.core.errors import explain
 from remit.core.terminal import inert
 
-_GROUPS = {
+GROUPS = {
     "Get started": "demo setup trust init doctor",
     "Hand over a task": "submit status watch follow cancel unblock",
     "Review its work": "diff merge reject approvals approve deny",
@@ -30,7 +30,7 @@ _MODULES = {
     "test": "build",
     "init": "config",
 }
-COMMANDS = {name: _MODULES.get(name, name) for names in _GROUPS.values() for name in names.split()}
+COMMANDS = {name: _MODULES.get(name, name) for names in GROUPS.values() for name in names.split()}
 _SPELLINGS = {"--confirm=true": "--confirm", "--confirm=false": "--no-confirm"}
 
 
@@ -40,7 +40,7 @@ class LazyGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(title, names.replace(" ", ", ")) for title, names in _GROUPS.items()])
+            formatter.write_dl([(title, names.replace(" ", ", ")) for title, names in GROUPS.items()])
         formatter.write_paragraph()
         formatter.write_text("Try `remit demo`. `remit COMMAND --help` explains each.")
 
