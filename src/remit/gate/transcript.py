@@ -40,15 +40,16 @@ class Transcript:
         record: Record,
         candidate: int,
         screen: Screen | None = None,
-        before_follow_up: Callable[[], None] | None = None,
+        check_rules: Callable[[bool], None] = lambda _: None,
         model_since: int = 0,
     ) -> None:
         """Picks up whatever an earlier run of this candidate recorded.
 
         Replies from before the event `model_since` lose their thinking, which is signed for another model.
+        `check_rules` comes before each request, and is told whether the user has just said more.
         """
         self.record, self.screen = record, screen
-        self._before_follow_up = before_follow_up
+        self.check_rules = check_rules
         self.last_reply = 0  # its event
         self.listener: Callable[[Message], None] | None = None
         self.tag = {"candidate": candidate}
@@ -127,8 +128,7 @@ class Transcript:
     def take_follow_ups(self) -> bool:
         """True if there were any."""
         unheard = self.unheard()
-        if unheard and self._before_follow_up:
-            self._before_follow_up()
+        self.check_rules(bool(unheard))
         for seq in unheard:
             self._heard.add(seq)
             if payload := self.record.ledger.payload(seq):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from remit.core.errors import Blocked
+from remit.core.errors import Blocked, RemitError
 from remit.core.home import cache_dir
 from remit.core.interrupts import Interrupted
 from remit.effects import files
+from remit.effects.sandbox.watcher import signature
 from remit.gate import trust
 from remit.gate.model_line import Terms
 from remit.gate.record import Record
@@ -19,7 +20,7 @@ from remit.jobs.claim import claim
 from remit.jobs.conclusion import Conclusion
 from remit.jobs.configuration import repo_config
 from remit.jobs.configuration.config import load_config
-from remit.jobs.configuration.settings import Settings, load_settings
+from remit.jobs.configuration.settings import Settings, load_settings, settings_path
 from remit.jobs.consent import choose_model
 from remit.jobs.credentials import Credentials, fingerprint, refused_keys
 from remit.jobs.folders import JobFolder
@@ -73,6 +74,8 @@ class JobRun:
         self._record = _bare_record(ledger, job_id, credentials)
         self._key: str | None = None
         self._rules: tuple[object, ...] = ()
+        self._rule_files = self._files_of_rules()
+        self._rule_stamps: list[str] = []
         self._screen: Screen | None = None
 
     def run(self) -> None:
@@ -116,6 +119,7 @@ class JobRun:
         return shared._replace(terms=terms)
 
     def _prepare(self, stack: ExitStack) -> Shared:
+        self._rule_stamps = self._stamps_now()
         settings = load_settings()
         terms = self._terms(settings)
         self._rules = self._privacy_rules()
@@ -147,9 +151,28 @@ class JobRun:
         config = load_config(Path(self._job.workspace))
         return config.privacy, config.exclude, load_settings().exclude
 
-    def _require_same_rules(self) -> None:
-        """A user who steers a job may just have excluded something. Resuming applies that to all it holds."""
-        if self._privacy_rules() != self._rules:
+    def _files_of_rules(self) -> list[Path]:
+        return [Path(self._job.workspace, CONFIG), settings_path()]
+
+    def _stamps_now(self) -> list[str]:
+        stamps = []
+        for file in self._rule_files:
+            with suppress(OSError):
+                stamps.append(signature(file.stat()))
+        return stamps
+
+    def _require_same_rules(self, is_followed_up: bool) -> None:
+        """The user may just have excluded something. Resuming applies that to all that the job holds."""
+        earlier, self._rule_stamps = self._rule_stamps, self._stamps_now()
+        if earlier == self._rule_stamps and not is_followed_up:
+            return
+        try:
+            rules = self._privacy_rules()
+        except RemitError:
+            if is_followed_up:
+                raise
+            return  # a file in the middle of an edit leaves the rules as they were
+        if rules != self._rules:
             raise Blocked("settings", "What may be sent has changed.", retry_after=0)
 
     def _terms(self, settings: Settings, model: Model | None = None) -> Terms:

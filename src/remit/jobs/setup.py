@@ -9,11 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from remit.core.errors import RemitError
-from remit.core.home import config_dir
 from remit.effects.files import write_whole
 from remit.gate.probe import list_models
 from remit.jobs import key_management, keys
-from remit.jobs.configuration.settings import Settings
+from remit.jobs.configuration.settings import Settings, settings_path
 from remit.ledger.log import Ledger
 from remit.models import providers
 from remit.models.providers import PROVIDERS, Model
@@ -84,7 +83,7 @@ def taking(offer: Offer, env: Mapping[str, str], settings: Settings) -> tuple[Mo
 
 def save(model: Model, settings: Settings) -> None:
     """Only what concerns `model` changes in the file, which may be a link into the user's dotfiles."""
-    file = (config_dir() / "settings.json").resolve()
+    file = settings_path().resolve()
     saved = json.loads((file.read_bytes().strip() if file.is_file() else b"") or b"{}")
     saved["model"] = model.label
     if model.provider in settings.servers:

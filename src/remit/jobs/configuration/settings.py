@@ -1,5 +1,6 @@
 """The user's own settings."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -37,8 +38,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     max_output_mb: Positive = 128
 
 
+def settings_path() -> Path:
+    return config_dir() / "settings.json"
+
+
 def settings_file() -> JsonFile:
-    return JsonFile(config_dir() / "settings.json")
+    return JsonFile(settings_path())
 
 
 def load_settings() -> Settings:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -94,6 +95,9 @@ class FleetRun(JobRun):
         """The submitter puts a change of theirs in a new order."""
         order = load_order(self._ledger, self._job.id)
         return self._job.privacy, order.exclude, order.own_exclude
+
+    def _files_of_rules(self) -> list[Path]:
+        return []
 
     def _repository(self) -> Repository:
         job = self._job

@@ -123,6 +123,7 @@ class HostedGuest:
 
     def _before_call(self) -> None:
         self._keep()
+        self._transcript.check_rules(False)
         if self._transcript.unheard():
             raise Overtaken
         require_step_left(self._transcript, self._max_steps)
