@@ -1,4 +1,4 @@
-"""The short chaos run. `python -m bench.chaos` is the long one."""
+"""The short chaos run. `python -m bench.chaos workers` is the long one."""
 
 from tests.support.chaos import chaos
 

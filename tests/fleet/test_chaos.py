@@ -1,4 +1,4 @@
-"""The short chaos run. `python -m bench.fleet_chaos` is the long one."""
+"""The short chaos run. `python -m bench.chaos fleet` is the long one."""
 
 import pytest
 
