@@ -59,6 +59,7 @@ async def test_a_turn_streams_asks_with_its_diff_and_is_undone_after_a_load(home
     async with home.editor() as later:
         listed = (await later.agent.list_sessions(cwd=str(later.folder))).sessions[0]
         assert (listed.session_id, listed.title) == (editor.session, words)
+        assert (await later.agent.list_sessions()).sessions[0] == listed  # though it runs in another folder
         with pytest.raises(acp.RequestError):
             await later.agent.load_session(cwd=str(home.world.folder), session_id=editor.session)
         later.session = editor.session

@@ -46,6 +46,12 @@ def chats_page(
     return _page(ledger, workspaces, kind, (owned_by(initiator), '%"task":""%'), before, limit)
 
 
+def workspaces_with_chats(ledger: Ledger) -> list[str]:
+    return [
+        each for (each,) in ledger.database.rows("SELECT DISTINCT workspace FROM jobs WHERE state = 'chat'")
+    ]
+
+
 def has_begun_work(ledger: Ledger, initiator: str) -> bool:
     return bool(select_rows(ledger, "WHERE fields LIKE ? LIMIT 1", owned_by(initiator)))
 

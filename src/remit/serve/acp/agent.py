@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from remit import __version__
 from remit.core.errors import UsageError
+from remit.core.job import Job
 from remit.core.terminal import one_line
 from remit.jobs.request import new_job_id
 from remit.ledger import served
@@ -22,6 +23,7 @@ from remit.serve.acp.session import EDITOR, Session
 from remit.serve.bridge import Bridge
 from remit.serve.errors import NotFound
 from remit.serve.setup import Setup, named_workspaces
+from remit.serve.visit import Visit
 
 _CHAT_ID = re.compile("[0-9a-f]{8}")
 _PAGE = 50
@@ -81,10 +83,11 @@ class Agent:
     async def list_sessions(
         self, cwd: str | None = None, cursor: str | None = None, **_: Any
     ) -> schema.ListSessionsResponse:
-        roots = self._setup_in(cwd or str(Path.cwd())).roots
-        rows = await self._bridge.read(
-            EDITOR, lambda visit: served.chats_page(visit.ledger, roots, EDITOR.initiator, cursor, _PAGE)
-        )
+        def page(visit: Visit) -> list[Job]:
+            roots = self._setup_in(cwd).roots if cwd else served.workspaces_with_chats(visit.ledger)
+            return served.chats_page(visit.ledger, roots, EDITOR.initiator, cursor, _PAGE) if roots else []
+
+        rows = await self._bridge.read(EDITOR, page)
         listed = [
             schema.SessionInfo(
                 session_id=row.id, cwd=cwd or row.workspace, title=row.task, updated_at=row.updated or None
