@@ -1,11 +1,11 @@
 """The console's JavaScript and CSS have no build step, so this is what lints them."""
 
-import shutil
 import subprocess
 
 import pytest
 
 from remit.serve.web.pages import CONSOLE
+from tests.support.programs import need
 
 pytestmark = pytest.mark.servers
 # Named, so that a new release of Biome adds none.
@@ -22,9 +22,6 @@ CHECKS = {
 
 @pytest.mark.parametrize("program", CHECKS)
 def test_the_consoles_files_pass(program):
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
-
-    done = subprocess.run([program, *CHECKS[program]], cwd=CONSOLE, capture_output=True, text=True)
+    done = subprocess.run([need(program), *CHECKS[program]], cwd=CONSOLE, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr
