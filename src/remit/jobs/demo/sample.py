@@ -8,7 +8,7 @@ from remit.effects.git import PRIVATE_ENVIRONMENT, Git
 
 TASK = "make the date parser accept ISO weeks, such as 2027-W01-1"
 
-_FILES = {
+FILES = {
     ".gitignore": "__pycache__/\n.env\n",
     "README.md": "# dates\n\nReads dates as people type them. Run the tests with `python3 -m unittest`.\n",
     "dates.py": '''\
@@ -48,7 +48,7 @@ class ParseTest(unittest.TestCase):
 
 def create() -> Path:
     folder = Path(tempfile.mkdtemp(prefix="remit-demo-")).resolve()
-    for name, content in _FILES.items():
+    for name, content in FILES.items():
         (folder / name).write_text(content)
     (folder / ".env").write_text(f"CALENDAR_API_TOKEN={os.urandom(16).hex()}\n")
     git = Git(folder, PRIVATE_ENVIRONMENT)

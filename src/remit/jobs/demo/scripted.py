@@ -17,7 +17,7 @@ _NEW_TESTS = """\
 
     def test_nonsense(self):"""
 
-_CALLS: list[list[tuple[str, dict[str, object]]]] = [
+CALLS: list[list[tuple[str, dict[str, object]]]] = [
     [("read", {"path": "dates.py"}), ("read", {"path": "test_dates.py"})],
     [("read", {"path": ".env"})],
     [
@@ -39,7 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
                 "id": f"call_{turn}_{index}",
                 "function": {"name": name, "arguments": json.dumps(values)},
             }
-            for index, (name, values) in enumerate(_CALLS[turn] if turn < len(_CALLS) else [])
+            for index, (name, values) in enumerate(CALLS[turn] if turn < len(CALLS) else [])
         ]
         delta = {"tool_calls": calls} if calls else {"content": _SUMMARY}
         chunk = {
