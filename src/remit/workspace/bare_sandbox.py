@@ -7,14 +7,13 @@ from remit.core import home
 from remit.core.errors import RemitError
 from remit.effects import files
 from remit.effects.git import Git
-from remit.effects.sandbox import hosts
-from remit.effects.sandbox.client import Sandbox, SandboxLost
+from remit.effects.sandbox import tiers
+from remit.effects.sandbox.client import Sandbox
 from remit.effects.sandbox.plan import Limits, Overlay, Plan, Tier
 from remit.workspace import kinds
 from remit.workspace.carry import secret_files
 from remit.workspace.host import HostView, allowed_environment
 from remit.workspace.layouts import with_own_home
-from remit.workspace.tree import TIERS
 
 _LIMITS = Limits(processes=1024, memory_bytes=4 << 30, output_bytes=64 << 20)
 _NEVER_SHOWN = (".git", ".remit")
@@ -35,16 +34,7 @@ def open_bare(
         if not any(map(place.is_relative_to, host.readable)):
             host.readable.append(str(place))
             host.hidden += [str(each) for each in (*own, *_holes(place, named)) if each.is_relative_to(place)]
-    refusals = []
-    for tier in TIERS:
-        if obstacle := hosts.obstacle(tier, folder):
-            refusals.append(f"{tier}: {obstacle}")
-            continue
-        try:
-            return Sandbox(_plan(folder, host, tier))
-        except SandboxLost as refusal:
-            refusals.append(f"{tier}: {refusal.message}")
-    raise RemitError(f"This machine offers no sandbox, so nothing was run ({'; '.join(refusals)}).")
+    return tiers.in_best(lambda tier: Sandbox(_plan(folder, host, tier)), folder)
 
 
 def _holes(place: Path, named: Sequence[Path]) -> list[Path]:

@@ -1,16 +1,14 @@
 """A private tree with its sandbox: the place where the agent's effects and the tests happen."""
 
 import errno
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from remit.core.effects import Effect, Outcome, PutFiles, RunCommand, WriteFile
-from remit.core.errors import Failed
 from remit.effects import files
-from remit.effects.sandbox import hosts
+from remit.effects.sandbox import tiers
 from remit.effects.sandbox.client import Follower, Sandbox, SandboxLost
 from remit.effects.sandbox.plan import Tier
 from remit.effects.sandbox.watcher import Watcher
@@ -20,10 +18,6 @@ if TYPE_CHECKING:
     import socket  # noqa: TID251
 
     from remit.workspace.services.running import Services
-
-TIERS: tuple[Tier, ...] = (
-    ("seatbelt",) if sys.platform == "darwin" else ("namespaces", "bubblewrap", "landlock")
-)
 
 
 class Tree:
@@ -46,28 +40,21 @@ class Tree:
     @classmethod
     def in_best_tier(cls, folder: Path, sources: Sources) -> "Tree":
         """A new tree, started."""
-        refusals = []
-        tiers: tuple[Tier, ...] = ("none",) if sources.no_sandbox else TIERS
-        for tier in tiers:
-            if obstacle := hosts.obstacle(tier, sources.snapshot.base.repository.root):
-                refusals.append(f"{tier}: {obstacle}")
-                continue
+
+        def start(tier: Tier) -> "Tree":
             files.remove(folder)
             try:
                 return cls(folder, sources, tier).start()
-            except SandboxLost as refusal:
-                refusals.append(f"{tier}: {refusal.message}")
             except OSError as error:
                 # An overlay's marks and attributes can't be made on every file system.
                 if tier != "namespaces" or error.errno not in (errno.EPERM, errno.EOPNOTSUPP):
                     raise
-                refusals.append(f"{tier}: remit's state folder can't hold an overlay")
-        raise Failed(
-            "sandbox",
-            f"This machine offers no sandbox, so nothing was run ({'; '.join(refusals)}).",
-            "remit needs Linux with user namespaces, Linux 6.2 or newer with Landlock, or macOS. "
-            "In a throw-away container, --no-sandbox runs a job without one.",
-        )
+                raise SandboxLost("remit's state folder can't hold an overlay") from None
+
+        if sources.no_sandbox:
+            return start("none")
+        way_out = "In a throw-away container, --no-sandbox runs a job without one."
+        return tiers.in_best(start, sources.snapshot.base.repository.root, way_out)
 
     def start(self) -> "Tree":
         files.remove(scratch := self.folder / "scratch")
