@@ -14,7 +14,7 @@ from remit.workspace.needs import Needs
 
 def provide(stack: ExitStack, sources: Sources, needs: Needs, gate: Gate, granted: set[str]) -> Sources:
     """It waits while another job has a forwarded port, and keeps that as long as `stack`."""
-    ports = () if gate.standing.local_only else trust.forwarded_ports(granted)
+    ports = () if gate.standing.local_only or gate.standing.read_only else trust.forwarded_ports(granted)
     needs = replace(
         needs,
         services={name: each for name, each in needs.services.items() if each.port not in ports},
