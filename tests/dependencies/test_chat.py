@@ -54,12 +54,12 @@ def test_setup_asks_before_the_first_turn_and_leaves_the_checkout_alone(world, s
     assert world.git("status", "--porcelain", "--ignored") == f"M {project.source}"
 
 
-def test_a_setup_that_fails_names_no_command_that_is_only_for_jobs(world, site):
+def test_a_setup_that_fails_is_named_and_the_chat_goes_on(world):
     configure(world, setup="no-such-program")
-    ran = chat.run(world, [])
+    ran = chat.run(world, [say("It is not installed.")])
 
-    assert ran.status and "no-such-program" in ran.err
-    assert "remit unblock" not in ran.err and "remit follow" not in ran.err
+    assert not ran.status and "It is not installed." in ran.out
+    assert "`no-such-program` did not install dependencies, since it failed" in ran.err
 
 
 def test_a_chat_can_be_left_while_its_setup_is_still_to_run(world):

@@ -121,7 +121,7 @@ def test_gradle_fetches_through_the_proxy_what_only_the_tests_need(machine, site
             "look.sh": 'find "$GRADLE_USER_HOME" -name tiny-1.jar',
         }
     )
-    [found] = recipes((), ["build.gradle"], ())
+    [found] = recipes((), ["build.gradle"], (), str)
     configure(world, setup=shlex.join([*found.commands[0], "--refresh-dependencies"]))
     remember(world, site)
     ended = drive(world, site, [run("sh look.sh")], "--verify", "true")

@@ -56,8 +56,9 @@ def test_a_damaged_manifest_is_read_without_an_error(path):
         assert all(isinstance(each, str) for each in declared(path, damaged))
 
 
-def commands(paths, setup=(), checks=()):
-    found = recipes(*(tuple(tuple(each.split()) for each in setup),), ecosystems.among(paths.split()), checks)
+def commands(paths, setup=(), checks=(), text=""):
+    setup = tuple(tuple(each.split()) for each in setup)
+    found = recipes(setup, ecosystems.among(paths.split()), checks, lambda _: text)
     return [f"{each.folder}: {'; '.join(map(shlex.join, each.commands))}" for each in found]
 
 
@@ -79,6 +80,26 @@ def commands(paths, setup=(), checks=()):
 )
 def test_the_commands_that_lock_files_imply(paths, expected):
     assert commands(paths) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "installs"),
+    [
+        ("[project]\ndependencies = ['a']", ["-e ."]),
+        ("[project.optional-dependencies]\ndev = ['b']\ntests = ['a']", ["-e '.[tests]'"]),
+        (
+            "[project]\n[dependency-groups]\ndev = [{include-group = 'a'}]",
+            ["'pip>=25.1'", "-e . --group dev"],
+        ),
+        ("[project]\noptional-dependencies.docs = ['a']", []),
+        ("[tool.ruff]", []),
+        ("project = 1", []),
+        ("[project", []),
+    ],
+)
+def test_a_pyproject_with_no_lock_file_is_installed_with_what_its_tests_need(text, installs):
+    pip = "".join(f"; .venv/bin/python -m pip install {each}" for each in installs)
+    assert commands("pyproject.toml", text=text) == ([f".: python3 -m venv .venv{pip}"] if pip else [])
 
 
 def test_a_folder_counts_when_a_test_command_names_it():

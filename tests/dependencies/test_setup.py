@@ -156,6 +156,17 @@ def test_pip_gets_an_environment_to_install_into(world, site):
     assert drive(world, site, [project.mend()], *project.verify).verdict == "passed"
 
 
+def test_the_first_question_shows_a_host_that_no_file_names(world, site):
+    project = projects.pip(world, site)
+    world.git("rm", "-q", "requirements.txt")
+    configure(world, env={"PIP_INDEX_URL": f"{site.url}/simple"})
+    with ModelServer([project.mend(), say("Done.")]) as server:
+        job = world.submit(server, *project.verify)
+        assert world.stopped(job)["reason"] == "approval" and not site.requests
+        ended = answer_all(world, site, server, job)
+    assert (ended.verdict, [each["hosts"] for each in ended.questions]) == ("passed", [[site.host]])
+
+
 def test_tests_that_run_as_things_are_ask_nothing_and_are_tried_once(world, site):
     test = "import unittest\nclass Test(unittest.TestCase):\n    def test(self): pass\n"
     world.commit({"requirements.txt": "only-for-the-docs\n", "test_a.py": test, **NOTES})

@@ -35,8 +35,7 @@ class HostConsent:
 
     def question(self) -> Question:
         """Asks, unless this step has asked before or needs only remembered hosts."""
-        commands = self._command.commands if isinstance(self._command, Setup) else [self._command.argv]
-        named, remembered = {host for argv in commands for host in hosts.named_in(argv)}, self._remembered()
+        named, remembered = self._named(), self._remembered()
         is_network = self._verdict.category is Category.NETWORK
         if earlier := approvals.last_question(self._record, self._subject):
             if is_network and earlier.state == "approved":  # more may have been remembered while it waited
@@ -47,10 +46,15 @@ class HostConsent:
             # Even a download can have effects, so after a crash it is no more repeated than an approved one.
             has_begun = _has_begun(self._record, self._subject)
             return Question("used" if has_begun else "remembered", self._subject, hosts=_texts(remembered))
-        shown = named | remembered
-        if isinstance(self._command, Install):
-            shown |= parsed(self._command.likely_hosts)
+        shown = named | remembered | self._likely()
         return self._ask(shown, "" if shown else "It gets no host unless you add one as you approve it.")
+
+    def would_ask_with_no_host(self) -> bool:
+        asked = approvals.last_question(self._record, self._subject)
+        return not (asked or self._named() or self._remembered() or self._likely())
+
+    def ask_for(self, wanted: Set[Host]) -> Question:
+        return self._ask(wanted, "")
 
     def ask_for_more(self, allowed: Set[Host], wanted: Set[Host]) -> Question:
         note = f"This runs it again. It has failed once, and was refused {hosts.described(wanted)}."
@@ -63,6 +67,13 @@ class HostConsent:
         summary += f" (reaching {hosts.described(shown)})" if shown else ""
         verdict = replace(self._verdict, why=f"{self._verdict.why} {note}".strip())
         return approvals.ask(self._record, self._subject, verdict, summary, _texts(shown))
+
+    def _named(self) -> set[Host]:
+        commands = self._command.commands if isinstance(self._command, Setup) else [self._command.argv]
+        return {host for argv in commands for host in hosts.named_in(argv)}
+
+    def _likely(self) -> set[Host]:
+        return parsed(self._command.likely_hosts if isinstance(self._command, Install) else ())
 
     def _remembered(self) -> set[Host]:
         """A migration or a release has no use for the hosts that were remembered for downloads."""

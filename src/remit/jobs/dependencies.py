@@ -93,7 +93,7 @@ class Dependencies:
         return with_entries(self._plain, entries, self._trees / "installed")
 
     def _recipes_for(self, manifests: Sequence[str]) -> list[Recipe]:
-        found = recipes(self._order.needs.setup, manifests, self._order.checks)
+        found = recipes(self._order.needs.setup, manifests, self._order.checks, self._first.base.read)
         return [
             each
             for each in found

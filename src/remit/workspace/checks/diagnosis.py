@@ -232,11 +232,11 @@ def _package(clue: Clue, facts: Facts) -> Obstacle | None:
 def _install(ecosystem: ecosystems.Ecosystem, facts: Facts) -> str:
     if facts.needs.setup:
         return "Declare it among the dependencies that `setup` installs."
-    for recipe in recipes((), ecosystems.among(facts.base.files), ()):
+    for recipe in recipes((), ecosystems.among(facts.base.files), (), facts.base.read):
         if ecosystem in recipe.ecosystems:
-            command = shlex.join(recipe.commands[-1])
+            command = " && ".join(map(shlex.join, recipe.commands))
             return f"Declare it if the project doesn't, and run `{command}` in your checkout."
-    return f"Install it in your checkout. Or: {_add(setup='THE COMMAND THAT INSTALLS IT')}"
+    return _add(setup="THE COMMAND THAT INSTALLS IT").replace("Add", "Install it in your checkout, or add", 1)
 
 
 def _download(clue: Clue, facts: Facts) -> Obstacle:

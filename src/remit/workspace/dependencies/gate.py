@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
@@ -18,6 +19,9 @@ from remit.policy.effects import Standing, decide, gets_proxy
 from remit.workspace.dependencies import ecosystems
 from remit.workspace.dependencies.keeping import Keeper
 from remit.workspace.tree import Tree
+
+if TYPE_CHECKING:
+    from remit.policy.hosts import Host
 
 _KEPT = "[This install is kept. remit's test run gets it too, while the manifests declare the same.]"
 _KEPT_FOR_WORK = (
@@ -65,6 +69,16 @@ class InstallingGate(Gate):
         return self._redacted(
             self._carry_out(action, interruptible()(lambda: Fetching(tree).perform(command)))
         )
+
+    def hosts_wanted_by(self, command: Install, tree: Tree) -> "set[Host]":
+        """It runs with a proxy that refuses every host, so it is as offline as a test command."""
+        from remit.gate import network
+        from remit.workspace.dependencies.fetching import Fetching
+
+        action = self._admit(command, Verdict(Category.BUILD_TEST, Decision.ALLOW), "remit", None)
+        connections = network.Connections(self.record, (), {"initiator": "remit", "provider": self.provider})
+        self._carry_out(action, lambda: network.run_online(command, Fetching(tree), connections))
+        return connections.wanted
 
     def _may_fetch(self, command: RunCommand) -> bool:
         return gets_proxy(command, self.standing) and bool(ecosystems.used_by(command.argv))

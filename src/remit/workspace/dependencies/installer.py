@@ -5,8 +5,10 @@ import itertools
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from remit.core.effects import Outcome
 from remit.core.errors import Blocked, ToolError
@@ -32,6 +34,7 @@ from remit.workspace.layouts import Sources
 from remit.workspace.store import Store
 from remit.workspace.tree import Tree
 
+_HOST_FINDING_SECONDS = 30  # for each command, some of which retry a refusal for minutes
 _SHOWN_LINES, _SHOWN_CHARS = 12, 1500
 _INTO_THE_PROJECT = {
     "POETRY_VIRTUALENVS_IN_PROJECT": "true",
@@ -89,8 +92,18 @@ class Installer:
                     return self._harvest(recipe, key, tree, store, work, only_for)
         if standing.dry_run or not gets_proxy(setup, standing):
             raise Unavailable("this job has no network")
+        # A run that failed or was cut short has used its approval. The next one has a question of its own.
+        steps = (f"setup {key} {attempt}" for attempt in itertools.count())
+        step = next(each for each in steps if not host_consent.is_spent(self._gate.record, setup, each))
+        verdict = verdict or DOWNLOADS
+        consent = host_consent.HostConsent(self._gate.record, setup, verdict, step)
+        # Approving no host could only fail, and remit has no list of registries.
+        if verdict is DOWNLOADS and consent.would_ask_with_no_host():
+            with self.tree(sources, store, work) as tree, suppress(ToolError):
+                if wanted := self._gate.hosts_wanted_by(replace(setup, timeout=_HOST_FINDING_SECONDS), tree):
+                    consent.ask_for(wanted)
         with self.tree(sources, store, work) as tree:
-            self._run_online(setup, verdict or DOWNLOADS, tree, key)
+            self._run_online(setup, verdict, tree, step)
             return self._harvest(recipe, key, tree, store, work, only_for)
 
     def _harvest(
@@ -137,10 +150,7 @@ class Installer:
         except ToolError as error:
             raise self._failure(setup, error.message) from None
 
-    def _run_online(self, setup: Setup, verdict: Verdict, tree: Tree, key: str) -> None:
-        # A run that failed or was cut short has used its approval. The next one has a question of its own.
-        steps = (f"setup {key} {attempt}" for attempt in itertools.count())
-        step = next(each for each in steps if not host_consent.is_spent(self._gate.record, setup, each))
+    def _run_online(self, setup: Setup, verdict: Verdict, tree: Tree, step: str) -> None:
         try:
             outcome = self._gate.perform_online(setup, verdict, tree, "remit", step)
         except ToolError as error:
@@ -151,13 +161,14 @@ class Installer:
         if outcome.exit_code != 0:
             raise self._failure(setup, _last_words(outcome))
 
-    def _failure(self, setup: Setup, why: str) -> Blocked:
+    def _failure(self, setup: Setup, why: str) -> Blocked | Unavailable:
+        if self._gate.standing.is_chat:  # whose user may want to talk about just that
+            return Unavailable(f"it failed: {why.removesuffix('.')}")
         job = self._gate.record.job
         mend = (
             f"`remit follow {job} TEXT` has the model mend it" if setup.changes else "Mend that, or `setup`"
         )
-        again = "The next turn" if self._gate.standing.is_chat else f"`remit unblock {job}`"
-        hint = f"{mend}. {again} tries again."
+        hint = f"{mend}. `remit unblock {job}` tries again."
         return Blocked("setup", f"`{setup.arguments()['commands']}` failed: {why}", hint)
 
     def _take_locks(self, tree: Tree, store: Store, entry: Entry, work: str) -> str:

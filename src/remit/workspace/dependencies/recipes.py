@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+import tomllib
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from remit.workspace.dependencies import ecosystems
@@ -22,6 +23,9 @@ Commands = tuple[tuple[str, ...], ...]
 
 GRADLE_SCRIPT = "remit-fetch.gradle"  # written when the command runs
 _NEW_ENVIRONMENT = ("python3", "-m", "venv", ".venv")
+_PIP_INSTALL = (".venv/bin/python", "-m", "pip", "install")
+_PIP_WITH_GROUPS = "pip>=25.1"
+_FOR_TESTS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = re.compile(
     r"requirements([-_.](dev|tests?|testing))?\.txt|(dev|tests?)[-_]requirements\.txt"
     r"|requirements/(base|dev|tests?|testing)\.txt"
@@ -67,6 +71,7 @@ class Recipe(NamedTuple):
     folder: str = "."
     relock: Commands = ()
     is_configured: bool = False
+    requirements: tuple[str, ...] = ()  # that it takes from pyproject.toml
 
     @property
     def prefix(self) -> str:
@@ -80,15 +85,17 @@ class Recipe(NamedTuple):
         return {posixpath.normpath(posixpath.join(self.folder, word)) for word in words}
 
 
-def recipes(setup: Commands, paths: Collection[str], checks: Commands) -> list[Recipe]:
+def recipes(
+    setup: Commands, paths: Collection[str], checks: Commands, read: Callable[[str], str]
+) -> list[Recipe]:
     """`paths` need hold only the manifests. A language that `setup` leaves out gets what its lock implies."""
     named = {posixpath.normpath(word.rpartition("=")[2]) for argv in checks for word in argv[1:]}
     folders = [".", *sorted(named & {posixpath.dirname(path) for path in paths})]
-    found = list(_found(".", paths))
+    found = list(_found(".", paths, read))
     found += [
         recipe
         for folder in folders[1:]
-        for recipe in _found(folder, paths)
+        for recipe in _found(folder, paths, read)
         if not recipe.ecosystems[0].variable or all(recipe.ecosystems != each.ecosystems for each in found)
     ]
     if not setup:
@@ -108,7 +115,7 @@ def recipes(setup: Commands, paths: Collection[str], checks: Commands) -> list[R
     return [configured, *(each for each in found if each.ecosystems[0] not in used)]
 
 
-def _found(folder: str, paths: Collection[str]) -> Iterator[Recipe]:
+def _found(folder: str, paths: Collection[str], read: Callable[[str], str]) -> Iterator[Recipe]:
     prefix = "" if folder == "." else folder + "/"
     here = {path.removeprefix(prefix) for path in paths if path.startswith(prefix)}
     for ecosystem in ECOSYSTEMS:
@@ -119,14 +126,27 @@ def _found(folder: str, paths: Collection[str]) -> Iterator[Recipe]:
             relock = (tuple(manager.relock.split()),) if manager.relock else ()
             yield Recipe((tuple(manager.install.split()),), (ecosystem,), folder, relock)
         elif ecosystem is PYTHON and (listed := sorted(filter(_REQUIREMENTS.fullmatch, here))):
-            pip = (
-                ".venv/bin/python",
-                "-m",
-                "pip",
-                "install",
-                *(word for name in listed for word in ("-r", name)),
-            )
+            pip = (*_PIP_INSTALL, *(word for name in listed for word in ("-r", name)))
             yield Recipe((_NEW_ENVIRONMENT, pip), (PYTHON,), folder)
+        elif ecosystem is PYTHON and "pyproject.toml" in here:
+            yield from _from_pyproject(folder, read(f"{prefix}pyproject.toml"))
+
+
+def _from_pyproject(folder: str, text: str) -> Iterator[Recipe]:
+    """With no lock file: the project itself, and its extra or else its group for tests."""
+    try:
+        document = tomllib.loads(text)
+        project, groups = document["project"], document.get("dependency-groups", {})
+        extras = project.get("optional-dependencies", {})
+        name = next((each for each in _FOR_TESTS if each in extras or each in groups), "")
+        listed = [*project.get("dependencies", ()), *extras.get(name, groups.get(name, ()))]
+    except (KeyError, ValueError, TypeError, AttributeError, RecursionError):
+        return
+    commands: Commands = ((*_PIP_INSTALL, "-e", f".[{name}]" if name in extras else "."),)
+    if name and name not in extras:
+        commands = ((*_PIP_INSTALL, _PIP_WITH_GROUPS), (*commands[0], "--group", name))
+    if listed:
+        yield Recipe((_NEW_ENVIRONMENT, *commands), (PYTHON,), folder, requirements=tuple(map(str, listed)))
 
 
 def _with_environment(setup: Commands) -> Commands:

@@ -51,6 +51,7 @@ def packages_declared(
     if ecosystem is not PYTHON:
         declared = (entries(str(ecosystem.reader_of(path)), base.read(path)) for path in paths)
         return lines or sorted(next(filter(None, declared), ()))
+    lines += recipe.requirements
     for path in paths:
         if path in recipe.named_paths or (
             ecosystem.is_lock(path) and dirname(path) == recipe.folder.strip(".")
