@@ -12,7 +12,8 @@ import pytest
 
 from remit.core.effects import RunCommand, WriteFile
 from remit.core.errors import RemitError
-from remit.jobs.building import build_apk, build_apk_in
+from remit.jobs.builds.checkout import build_apk
+from remit.jobs.builds.in_job import build_apk_in
 from remit.jobs.doctor.stage import Stage
 from remit.policy.signing import new_key_arguments
 from tests.builds.projects import (

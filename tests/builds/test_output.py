@@ -5,7 +5,7 @@ import random
 from itertools import pairwise
 
 from remit.core.home import cache_dir
-from remit.jobs.build_output import LiveOutput
+from remit.jobs.builds.output import LiveOutput
 from remit.secrets.redactor import Redactor
 from remit.secrets.scanner import Scanner
 

@@ -15,7 +15,7 @@ from remit.core.errors import RemitError
 from remit.core.terminal import exactly, inert
 
 if TYPE_CHECKING:
-    from remit.jobs.building import Built, Options
+    from remit.jobs.builds.checkout import Built, Options
 
 _SHOWN = 50
 _STORE_PASSWORD, _KEY_PASSWORD = "REMIT_KEYSTORE_PASSWORD", "REMIT_KEY_PASSWORD"
@@ -48,29 +48,29 @@ def _shared_options(command: Command) -> Command:
 @click.option("--stop", is_flag=True, help="End the workspace's Gradle daemon and its sandbox.")
 def build(repo: Path, as_json: bool, keystore: Path | None, key_alias: str, stop: bool, **given: Any) -> None:
     """Build your working files in the sandbox. ARGUMENTs go to the build tool."""
-    from remit.jobs import building
-    from remit.jobs.build_signing import Key
+    from remit.jobs.builds import checkout
+    from remit.jobs.builds.signing import Key
 
     if key_alias and not keystore:
         raise click.UsageError("--key-alias needs --keystore.")
     if stop:
-        building.stop(repo, _say)
+        checkout.stop(repo, _say)
         return
     options = _options(**given)._replace(key=Key(keystore, key_alias, _passwords()) if keystore else None)
-    _show(building.run("apk" if keystore else "build", repo, options, _say, ask_in_terminal()), as_json)
+    _show(checkout.run("apk" if keystore else "build", repo, options, _say, ask_in_terminal()), as_json)
 
 
 @click.command()
 @_shared_options
 def test(repo: Path, as_json: bool, **given: Any) -> None:
     """Run the tests of your working files in the sandbox. ARGUMENTs go to the test runner."""
-    from remit.jobs import building
+    from remit.jobs.builds import checkout
 
-    _show(building.run("test", repo, _options(**given), _say, ask_in_terminal()), as_json)
+    _show(checkout.run("test", repo, _options(**given), _say, ask_in_terminal()), as_json)
 
 
 def _options(variant: str | None, module: str | None, **given: Any) -> "Options":
-    from remit.jobs.building import Options
+    from remit.jobs.builds.checkout import Options
     from remit.workspace.builds.choice import Choice
 
     return Options(Choice.typed(variant, module), **given)

@@ -52,7 +52,7 @@ def launch(
     def get_apk() -> Path:
         if apk:
             return apk
-        from remit.jobs.building import build_apk
+        from remit.jobs.builds.checkout import build_apk
 
         return build_apk(repo, variant, module, announce=_say, ask=ask, no_sandbox=no_sandbox).path
 

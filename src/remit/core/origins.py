@@ -7,6 +7,11 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:.]+")
 
 
+def is_address(text: str) -> bool:
+    """As against an application id. It may still be no valid one."""
+    return text.lower().startswith(("http://", "https://"))
+
+
 def origin_of(url: str) -> str:
     """In one spelling, so that origins can be compared. Empty unless it is a plain http or https address."""
     try:

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from remit.core.errors import RemitError
 from remit.core.terminal import one_line
-from remit.effects.android.sdk import sdk_folder
-from remit.effects.search_path import outside_repository
+from remit.effects.search_path import android_sdks, outside_repository
 
 _SECONDS = 300
 _INHERITED = ("HOME", "JAVA_HOME", "LANG", "LC_ALL", "TMPDIR")
@@ -29,7 +28,7 @@ def keytool(root: Path, arguments: Sequence[str]) -> None:
 
 
 def _run(root: Path, name: str, arguments: Sequence[str], variables: Mapping[str, str]) -> None:
-    versions = [*sdk.glob("build-tools/*")] if (sdk := sdk_folder()) else []
+    versions = [each for sdk in android_sdks(os.environ)[:1] for each in Path(sdk).glob("build-tools/*")]
     versions.sort(key=lambda each: [*map(int, re.findall(r"\d+", each.name))], reverse=True)
     java = [f"{home}/bin"] if (home := os.environ.get("JAVA_HOME")) else []
     path = outside_repository(":".join([*java, *map(str, versions), os.environ.get("PATH", "")]), root)

@@ -15,8 +15,7 @@ from remit.gate.asking import AskingGate
 from remit.gate.devices import act
 from remit.qa.android.apk import application_id
 from remit.qa.android.apps import Apps, InTheWay
-from remit.qa.android.attached import attached, choose
-from remit.qa.android.device import Device
+from remit.qa.android.device import chosen_device
 from remit.qa.android.log import AppLog
 from remit.qa.driver import Log
 
@@ -36,9 +35,9 @@ def launch(
     """First the start, and from then on, for as long as it is asked, what the app logs. All is redacted."""
     trust.require(gate.record.ledger.grants(str(gate.root)), str(gate.root), None)
     adb = Adb(gate.root)
-    serial = _device(gate, adb, wanted).serial  # before the long wait
+    serial = chosen_device(gate, adb, wanted).serial  # before the long wait
     apk = get_apk()
-    app, device = application_id(apk), _device(gate, adb, serial)
+    app, device = application_id(apk), chosen_device(gate, adb, serial)
     with closing(AppLog(device)) as log:
         with closing(device.reserve()):
             announce(f"Installing {app} on {serial}.")
@@ -61,10 +60,6 @@ def _tied(log: Log, root: Path) -> Log:
     with suppress(RemitError, OSError), open_graph(root) as graph:
         return Log(log.lines, tuple(map(Sources(graph).tied, log.crashes)))
     return log
-
-
-def _device(gate: AskingGate, adb: Adb, wanted: str) -> Device:
-    return Device(adb, choose(act(gate, OnDevice("list"), lambda: attached(adb)), wanted))
 
 
 def _install(gate: AskingGate, apps: Apps, apk: Path, app: str, serial: str, announce: Announce) -> None:

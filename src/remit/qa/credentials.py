@@ -23,10 +23,6 @@ class Credential(Struct, frozen=True):
         return f"Credential(for {self.owner})"
 
 
-def is_address(app: str) -> bool:
-    return app.lower().startswith(("http://", "https://"))
-
-
 def owner_of(app: str) -> str:
     """An application id as it is, or an address's origin as a browser writes it."""
     if owner := app if _APPLICATION_ID.fullmatch(app) else origin_of(app):

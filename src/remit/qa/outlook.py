@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from remit.core.errors import RemitError
-from remit.qa.credentials import is_address
+from remit.core.origins import is_address
 from remit.qa.format.flow import EXPRESSION, Deferred, Flow, Options, Step
 from remit.qa.gate import ClearState
 from remit.qa.playing.apps import app_of

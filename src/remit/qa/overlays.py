@@ -3,8 +3,8 @@
 Android leaves what is beneath one out of the tree, but a screenshot still shows it.
 """
 
+from remit.core.origins import is_address
 from remit.core.ui import Bounds, Element
-from remit.qa.credentials import is_address
 
 _SYSTEM_BARS = "com.android.systemui"
 

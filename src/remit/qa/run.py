@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from remit.core.errors import Blocked, RemitError, UsageError, explain
+from remit.core.origins import is_address
 from remit.core.verdict import Category
 from remit.gate import trust
 from remit.ledger.log import now
 from remit.qa import credentials, store
-from remit.qa.credentials import is_address
 from remit.qa.driver import DeviceLost, Driver, Opening, open_driver
 from remit.qa.format.flow import Flow
 from remit.qa.format.suite import Suite

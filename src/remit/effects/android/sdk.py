@@ -5,10 +5,8 @@ import shutil
 from pathlib import Path
 
 from remit.core.errors import RemitError
-from remit.effects.search_path import outside_repository, trusted_path
+from remit.effects.search_path import android_sdks, outside_repository, trusted_path
 
-_VARIABLES = ("ANDROID_HOME", "ANDROID_SDK_ROOT")
-USUAL_PLACES = ("Android/Sdk", "Library/Android/sdk")
 # The last row is for an emulator's window and sound.
 _INHERITED = (
     *("HOME", "USER", "TMPDIR", "LANG", "LC_", "JAVA_HOME", "ADB_"),
@@ -29,15 +27,9 @@ class NotInstalled(RemitError):
     pass
 
 
-def sdk_folder() -> Path | None:
-    named = [Path(os.environ[name]) for name in _VARIABLES if os.environ.get(name)]
-    places = [*named, *(Path.home() / each for each in USUAL_PLACES)]
-    return next((each for each in places if each.is_absolute() and each.is_dir()), None)
-
-
 def program(name: str, root: Path) -> str:
     """The SDK's own comes first: an adb of another version would restart Android Studio's server."""
-    in_sdk = f"{sdk / _FOLDERS[name]}:" if (sdk := sdk_folder()) else ""
+    in_sdk = f"{sdks[0]}/{_FOLDERS[name]}:" if (sdks := android_sdks(os.environ)) else ""
     if found := shutil.which(name, path=outside_repository(in_sdk + os.environ.get("PATH", ""), root)):
         return found
     package = _FOLDERS[name].partition("/")[0]

@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from remit.effects.locks import FileLock
-from remit.jobs.build_requests import BuildFolder, builds_folder
+from remit.jobs.builds.requests import BuildFolder, builds_folder
 from remit.jobs.sweep.snapshots import MAX_DAYS
 from remit.jobs.sweep.tally import DAY_SECONDS, Item, Tally
 

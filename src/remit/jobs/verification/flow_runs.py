@@ -143,7 +143,7 @@ class FlowRunner:
         return TreeOrigins(self._record, served_ports(tree.sources.needs.services), tree.connect)
 
     def _apk(self, stage: Stage, flows: Sequence[Judging]) -> Path:
-        from remit.jobs.building import build_apk_in
+        from remit.jobs.builds.in_job import build_apk_in
         from remit.qa.android.apk import application_id
 
         kept = self._folder.apks / f"{stage.tree}.apk"

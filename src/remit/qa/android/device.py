@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
+from remit.core.devices import OnDevice
 from remit.core.errors import RemitError
 from remit.core.home import state_dir
 from remit.core.interrupts import interruptible
@@ -13,8 +14,10 @@ from remit.core.terminal import one_line
 from remit.core.ui import Bounds
 from remit.effects.android.adb import Adb, Finished, NoAnswer, Words, shell_line
 from remit.effects.locks import FileLock, try_to_lock
+from remit.gate.asking import AskingGate
+from remit.gate.devices import act
 from remit.ledger.log import digest
-from remit.qa.android.attached import READY, Attached, attached
+from remit.qa.android.attached import READY, Attached, attached, choose
 from remit.qa.driver import ActionFailed, DeviceLost
 
 # `am` and `pm` report much of what goes wrong with exit status 0.
@@ -117,3 +120,7 @@ class Device:
     def api_level(self) -> int:
         level = self.ask(["getprop", "ro.build.version.sdk"])
         return int(level) if level.isdecimal() else 0
+
+
+def chosen_device(gate: AskingGate, adb: Adb, wanted: str) -> Device:
+    return Device(adb, choose(act(gate, OnDevice("list"), lambda: attached(adb)), wanted))

@@ -16,8 +16,7 @@ from remit.gate.asking import AskingGate, Denied
 from remit.qa.android import resident
 from remit.qa.android.apk import application_id
 from remit.qa.android.apps import Apps
-from remit.qa.android.attached import attached, choose
-from remit.qa.android.device import Device
+from remit.qa.android.device import Device, chosen_device
 from remit.qa.android.keyboard import Keyboard, key_code
 from remit.qa.android.log import AppLog
 from remit.qa.android.plain import PlainScreen
@@ -36,8 +35,8 @@ _SCAN = ("am", "broadcast", "-a", "android.intent.action.MEDIA_SCANNER_SCAN_FILE
 def open_driver(opening: Opening) -> Driver:
     if opening.driver not in ("", RESIDENT, PLAIN):
         raise UsageError(f"Android has no driver `{opening.driver}`.", f"Give {RESIDENT} or {PLAIN}.")
-    gate, adb = opening.gate, Adb(opening.workspace)
-    device = Device(adb, choose(devices.act(gate, OnDevice("list"), lambda: attached(adb)), opening.device))
+    gate = opening.gate
+    device = chosen_device(gate, Adb(opening.workspace), opening.device)
     with ExitStack() as opened:
         opened.enter_context(closing(device.reserve(gate.record.notice if gate.record.job else None)))
         screen = opened.enter_context(closing(_screen(gate, device, opening.driver)))

@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 from remit.core.errors import RemitError, ToolError
+from remit.core.origins import is_address
 from remit.core.verdict import Category
 from remit.qa import credentials
-from remit.qa.credentials import is_address, owner_of
+from remit.qa.credentials import owner_of
 from remit.qa.driver import Driver, Opening
 from remit.qa.format.suite import Suite, read_suite
 from remit.qa.gate import FlowGate, RunStep

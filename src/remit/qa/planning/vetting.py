@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from remit.core.errors import ToolError
-from remit.core.origins import origin_of
+from remit.core.origins import is_address, origin_of
 from remit.core.terminal import one_line
-from remit.qa.credentials import is_address
 from remit.qa.format.flow import EXPRESSION, Flow, Step
 from remit.qa.format.nodes import Invalid, Node, documents
 

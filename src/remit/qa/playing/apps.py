@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from remit.qa.credentials import is_address
+from remit.core.origins import is_address
 from remit.qa.driver import Driver, Setting
 from remit.qa.format.flow import Options
 from remit.qa.gate import ClearState

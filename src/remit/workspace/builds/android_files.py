@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from glob import escape, glob
 from pathlib import Path
 
+from remit.effects.search_path import android_sdks
 from remit.workspace.repository import Commit
 
 GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 GRADLE_SCRIPTS = ("build.gradle", "build.gradle.kts")
 _USUAL_ROOTS = ("", "android/")
-_USUAL_SDKS = ("Android/Sdk", "Library/Android/sdk")
 _SERVICES, _GRANT = "google-services.json", "google-services "
 _LARGEST = 1 << 20
 
@@ -21,8 +21,7 @@ def find_sdk(checkout: Path, env: Mapping[str, str]) -> str:
     """In the order of Android's Gradle plugin. It must hold a platform, since the sandbox gets to see it."""
     places = [
         *(place for root in _USUAL_ROOTS for place in _named_sdk(checkout, f"{root}local.properties")),
-        *(env.get(name, "") for name in ("ANDROID_HOME", "ANDROID_SDK_ROOT")),
-        *(f"{env['HOME']}/{each}" for each in _USUAL_SDKS),
+        *android_sdks(env),
     ]
     real = (os.path.realpath(each) for each in places if os.path.isabs(each) and os.path.isdir(each))
     return next((each for each in real if glob(f"{escape(each)}/platforms/*/android.jar")), "")

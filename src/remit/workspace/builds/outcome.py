@@ -4,6 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from remit.core.errors import RemitError, UsageError
+
+_ERRORS_IN_A_MESSAGE = 20
+
 
 class Problem(Struct, frozen=True, kw_only=True):
     file: str | None = None  # from the workspace's root, if it lies inside
@@ -45,3 +49,17 @@ class Ran(Struct):
     output: str = ""
     notices: list[str] = []
     seconds: float = 0
+
+
+def require_one_apk(ran: Ran, hint: str = "") -> None:
+    if not ran.ok:
+        errors = [str(each) for each in ran.problems if each.severity == "error"]
+        raise RemitError("\n".join(["The build failed.", *errors[:_ERRORS_IN_A_MESSAGE]]), hint)
+    if len(variants := sorted({each.variant for each in ran.apks})) > 1:
+        raise UsageError(
+            f"The app has several variants: {', '.join(variants)}.", "Choose one with --variant."
+        )
+    if len(ran.apks) > 1:
+        raise RemitError(
+            "The build makes one APK for each ABI or density.", "Set `universalApk true` in its splits."
+        )

@@ -25,8 +25,8 @@ from remit.effects.channel import Listener
 from remit.effects.locks import FileLock
 from remit.gate import command_rows, trust
 from remit.gate.record import Record
-from remit.jobs.build_desk import BuildDesk
-from remit.jobs.build_requests import RELEASE, BuildFolder, Call, Reply, Wish
+from remit.jobs.builds.desk import BuildDesk
+from remit.jobs.builds.requests import RELEASE, BuildFolder, Call, Reply, Wish
 from remit.jobs.queue.dispatch import Answer
 from remit.jobs.queue.intake import take_environment
 from remit.jobs.salt import installation_salt

@@ -13,8 +13,8 @@ from remit.effects import channel, processes
 from remit.effects.locks import FileLock
 from remit.gate import command_rows, trust
 from remit.gate.command_rows import Ask
-from remit.jobs.build_output import followed
-from remit.jobs.build_requests import BuildFolder, Call, Reply, Wish
+from remit.jobs.builds.output import followed
+from remit.jobs.builds.requests import BuildFolder, Call, Reply, Wish
 from remit.jobs.queue.dispatch import own_environment, plain_environment
 from remit.ledger.log import Ledger
 from remit.workspace.builds.outcome import Ran
@@ -84,4 +84,4 @@ def _start(folder: BuildFolder) -> None:
         folder.socket.unlink(missing_ok=True)
         with closing(channel.Listener(folder.socket)) as listener:
             env = plain_environment(os.environ)
-            processes.spawn("remit.jobs.build_keeper", str(folder.path), env, listener.fileno())
+            processes.spawn("remit.jobs.builds.keeper", str(folder.path), env, listener.fileno())

@@ -36,7 +36,14 @@ class Key(NamedTuple):
     is_debug: bool = False
 
 
-def debug_key(root: Path, module_folder: str, notice: Callable[[str], None]) -> Key:
+class Apk(NamedTuple):
+    path: Path  # outside the sandbox, and signed
+    application_id: str
+    variant: str
+    keystore: Path
+
+
+def _debug_key(root: Path, module_folder: str, notice: Callable[[str], None]) -> Key:
     """The module's own, as React Native's has one, else the user's.
 
     It goes by the checkout's script, and never by one that a job wrote.
@@ -65,7 +72,11 @@ def debug_key(root: Path, module_folder: str, notice: Callable[[str], None]) -> 
     return Key(_users_keystore(), DEBUG_ALIAS, lambda: (DEBUG_PASSWORD, DEBUG_PASSWORD), is_debug=True)
 
 
-def sign_all(gate: AskingGate, apks: Sequence[Unsigned], key: Key, into: Path) -> list[Path]:
+def sign_all(
+    gate: AskingGate, apks: Sequence[Unsigned], key: Key | None, into: Path, notice: Callable[[str], None]
+) -> list[Apk]:
+    """With no `key`, the debug key signs."""
+    key = key or _debug_key(gate.root, apks[0].module_folder, notice)
     if key.is_debug and not key.keystore.exists():
         making = MakeDebugKey(str(key.keystore))
         gate.act(making, verdict(making), lambda: _make(gate.root, key.keystore))
@@ -74,7 +85,10 @@ def sign_all(gate: AskingGate, apks: Sequence[Unsigned], key: Key, into: Path) -
         for each in apks
     ]
     gate.agree([(each, verdict(each)) for each in effects])
-    return [_sign(gate, effect, apk, key, into) for effect, apk in zip(effects, apks, strict=True)]
+    return [
+        Apk(_sign(gate, effect, apk, key, into), apk.application_id, apk.variant, key.keystore)
+        for effect, apk in zip(effects, apks, strict=True)
+    ]
 
 
 def _sign(gate: AskingGate, effect: SignApk, apk: Unsigned, key: Key, into: Path) -> Path:

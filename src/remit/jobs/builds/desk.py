@@ -16,9 +16,9 @@ from remit.gate import trust
 from remit.gate.installs import Install
 from remit.gate.network import NOT_KEPT
 from remit.gate.record import Record
-from remit.jobs.build_output import LiveOutput
-from remit.jobs.build_requests import BuildFolder, Wish
-from remit.jobs.build_runs import Runner
+from remit.jobs.builds.output import LiveOutput
+from remit.jobs.builds.requests import BuildFolder, Wish
+from remit.jobs.builds.runs import Runner
 from remit.jobs.configuration import repo_config
 from remit.jobs.configuration.config import load_config
 from remit.jobs.configuration.settings import load_settings

@@ -1,0 +1,1 @@
+"""Builds: of the user's working files through a keeper, and of a job's tree."""
