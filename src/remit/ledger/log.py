@@ -15,6 +15,7 @@ from remit.ledger.head import START, Head, Mark
 from remit.ledger.projection import project, today
 
 NANO = 1e9
+SELECT_EVENTS = "SELECT seq, time, job, kind, ref, nano_usd, facts FROM events"
 
 
 def now() -> str:
@@ -31,6 +32,12 @@ def digest(data: bytes) -> str:
 def chain_hash(previous: str, row: tuple[object, ...]) -> str:
     """`row` is an event's columns in the table's order, without the hash."""
     return digest(msgspec.json.encode((previous, *row)))
+
+
+def to_event(row: tuple[Any, ...]) -> Event:
+    """From a row of SELECT_EVENTS."""
+    seq, stamp, job, kind, ref, nano_usd, facts = row
+    return Event(seq, stamp, job, kind, ref, nano_usd / NANO, msgspec.json.decode(facts))
 
 
 class Ledger:
@@ -113,11 +120,7 @@ class Ledger:
         return self._events("ref = ?", seq)
 
     def _events(self, condition: str, *values: object) -> list[Event]:
-        sql = f"SELECT seq, time, job, kind, ref, nano_usd, facts FROM events WHERE {condition}"
-        return [
-            Event(seq, stamp, job, kind, ref, nano_usd / NANO, msgspec.json.decode(facts))
-            for seq, stamp, job, kind, ref, nano_usd, facts in sorted(self.database.rows(sql, values))
-        ]
+        return list(map(to_event, sorted(self.database.rows(f"{SELECT_EVENTS} WHERE {condition}", values))))
 
     def today(self) -> str:
         return today()

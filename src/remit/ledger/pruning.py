@@ -23,10 +23,11 @@ def prune(ledger: Ledger, job_id: str) -> None:
         ledger.database.rows("PRAGMA secure_delete = ON")
     spare = f"SELECT e.seq FROM events e JOIN jobs j ON j.id = e.job WHERE e.job = ? AND {_SPARE}"
     with ledger.database.transaction():
-        if gone := ledger.database.rows(
-            f"DELETE FROM payloads WHERE seq IN ({spare}) RETURNING seq", (job_id,)
-        ):
-            record_pruning(ledger, job_id, len(gone))
+        # Counted first, since SQLite has RETURNING only from 3.35.
+        [(count,)] = ledger.database.rows(f"SELECT count(*) FROM payloads WHERE seq IN ({spare})", (job_id,))
+        if count:
+            ledger.database.rows(f"DELETE FROM payloads WHERE seq IN ({spare})", (job_id,))
+            record_pruning(ledger, job_id, count)
 
 
 def has_free_pages(ledger: Ledger) -> bool:

@@ -9,7 +9,7 @@ from remit.core.job import Job
 from remit.ledger.allowances import first_since, owned_by
 from remit.ledger.history import COLUMNS, Action, Filter, to_action
 from remit.ledger.jobs import select_rows
-from remit.ledger.log import NANO, Ledger
+from remit.ledger.log import NANO, SELECT_EVENTS, Ledger, to_event
 
 _ACTIONS_AT_ONCE = 200
 
@@ -72,12 +72,8 @@ def _page(
 def events_after(ledger: Ledger, after: int, limit: int, job: str | None = None) -> list[Event]:
     """Oldest first."""
     whose, values = ("job = ? AND", [job]) if job else ("", [])
-    sql = f"SELECT seq, time, job, kind, ref, nano_usd, facts FROM events WHERE {whose} seq > ?"
-    rows = ledger.database.rows(f"{sql} ORDER BY seq LIMIT ?", (*values, after, limit))
-    return [
-        Event(seq, time, owner, kind, ref, nano_usd / NANO, msgspec.json.decode(facts))
-        for seq, time, owner, kind, ref, nano_usd, facts in rows
-    ]
+    sql = f"{SELECT_EVENTS} WHERE {whose} seq > ? ORDER BY seq LIMIT ?"
+    return list(map(to_event, ledger.database.rows(sql, (*values, after, limit))))
 
 
 def actions_before(
