@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.fixture(params=[(), ("--no-namespaces",)], ids=["overlay", "copy"])
+@pytest.fixture(params=["overlay", "copy"])
 def either_layout(request, make_world):
     """A world on each layout."""
-    return make_world(*request.param)
+    return make_world(*["--no-namespaces"] * (request.param == "copy"))

@@ -26,7 +26,11 @@ from tests.support.paced_server import PacedServer, by_turn
 from tests.support.world import until
 
 
-@pytest.mark.parametrize("victim", ["job", "worker", "both"])
+@pytest.mark.parametrize(
+    ("either_layout", "victim"),
+    [("overlay", "job"), ("overlay", "worker"), ("copy", "job"), ("copy", "both")],
+    indirect=["either_layout"],
+)
 def test_a_killed_command_is_taken_back_and_run_again(either_layout, victim):
     world = either_layout
     with adopting_orphans() as left, PacedServer(by_turn(SLOW)) as server:

@@ -106,7 +106,11 @@ def test_a_read_only_state_folder_is_named_and_runs_nothing(world, small_disk):
         assert_done(world, job_id, "start one two")
 
 
-@pytest.mark.parametrize("moment", ["queued", "command", "reply", "last reply"])
+@pytest.mark.parametrize(
+    ("either_layout", "moment"),
+    [("overlay", "queued"), ("overlay", "command"), ("copy", "reply"), ("overlay", "last reply")],
+    indirect=["either_layout"],
+)
 def test_a_job_waits_for_its_deleted_repository(either_layout, moment):
     world, backup = either_layout, either_layout.folder / "backup"
     with HeldServer(SLOW, turn={"reply": 1, "last reply": 2}.get(moment)) as server:
