@@ -1,10 +1,14 @@
 import base64
 import json
 import secrets
+from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import pytest
 
+from remit.apps.auth import flows
+from remit.apps.auth.logins import OAuthClient
+from remit.apps.auth.tokens import TokenServer
 from tests.calling.support import Answer, call_tool, parameter, serving, shop, stored, sync
 from tests.chat.support import run
 from tests.support.model_server import call, say
@@ -186,6 +190,19 @@ def test_the_device_flow_and_what_follows_a_refused_token(world, app, keychain):
     assert [call_tool(world, "addPet", {}, "--confirm").returncode for _ in range(2)] == [1, 0]
     assert app.lines() == ["GET /pets", "POST /token", "GET /pets", "POST /pets", "POST /token", "POST /pets"]
     assert [each for each in provider.issued if each.encode() in stored(world)] == []
+
+
+def test_the_device_flow_outlasts_a_rate_limit_and_a_passing_fault(bench, monkeypatch):
+    waits, provider = [], Provider()
+    faults = [Answer({"error": "slow_down"}, 429), Answer(status=503)]
+    bench.server.answer = lambda seen: faults.pop() if seen.target == "/token" and faults else provider(seen)
+    monkeypatch.setattr(flows, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: sum(waits)))
+    origin = bench.server.origin
+    client = OAuthClient("device", "a", f"{origin}/token", resource=f"{origin}/mcp")
+
+    tokens = flows.by_device(TokenServer(client, "", bench.record, "user"), f"{origin}/device", print)
+    assert (tokens.access_token, waits) == (provider.issued[-1], [1, 6, 11, 11])
+    assert provider.forms[-1]["resource"] == f"{origin}/mcp"
 
 
 def test_processes_take_turns_to_refresh(world, app, keychain):

@@ -71,8 +71,8 @@ class Database:
     def reply(self, tool, arguments=None, answer=True, **flags):
         """`answer` is the user's to each approval: True, a function, or None for nobody there."""
 
-        def ask(approval):
-            self.asked.append(approval)
+        def ask(approvals):
+            self.asked += approvals
             return answer is True or answer()
 
         return direct_call.call_tool(

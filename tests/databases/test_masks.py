@@ -1,5 +1,7 @@
 """No way of asking tells the value of a masked column."""
 
+import json
+
 import pytest
 
 from remit.apps.masking import MASK, is_secret, is_secret_in, masked
@@ -151,6 +153,72 @@ def test_secret_fields_of_json_and_secret_keys_are_masked(db):
     assert "plain" not in db.asked[-1].summary and "were that way" in db.undo().message
 
 
+SETTINGS = {"theme": "dark", "mail": {"host": "a", "password": "plum"}}
+PICK = {
+    "postgres": "j::json -> '{}' ->> '{}'",
+    "mysql": "json_value(j, '$.{}.{}')",
+    "sqlite": "j ->> '$.{}.{}'",
+}
+SLICES = {
+    "postgres mysql sqlite": [
+        "SELECT replace(concat(j), 'pass', '') FROM t",
+        "SELECT id FROM t WHERE j LIKE '%pl%'",
+        "SELECT replace(x, 'pass', '') FROM (SELECT j AS x FROM t) s",
+        "SELECT replace(j, 'pass', '') FROM (SELECT * FROM t) s",
+        "WITH s (a, b, c) AS (SELECT * FROM t) SELECT replace(b, 'pass', '') FROM s",
+        "UPDATE t SET note = replace(j, 'pass', '') WHERE id = 1",
+    ],
+    "postgres": [
+        "SELECT replace(t::text, 'pass', '') FROM t",
+        "SELECT value FROM t, json_each_text(j::json -> 'mail')",
+        "SELECT j::json -> 'mail' ->> ('pass' || 'word') FROM t",
+        "SELECT replace(j::json #>> '{mail}', 'pass', '') FROM t",
+    ],
+    "mysql": ["SELECT json_extract(j, '$.mail.*') FROM t", "SELECT json_value(j, '$.mail.password') FROM t"],
+    "sqlite": ["SELECT value FROM t, json_tree(j)", "SELECT replace(j ->> 'mail', 'pass', '') FROM t"],
+}
+
+
+@pytest.mark.parametrize("kind", ["json", "text"])
+def test_json_with_a_secret_field_is_not_taken_apart(db, kind):
+    plain = ", ".join(f"({number}, '{{}}', NULL)" for number in range(-300, 0))
+    db.sync(f"CREATE TABLE t (id integer PRIMARY KEY, j {kind}, note text); INSERT INTO t VALUES {plain}")
+    db.call("insert_t", {"body": {"id": 1, "j": json.dumps(SETTINGS), "note": '{"a": "tea"}'}})
+    for statement in (each for names, listed in SLICES.items() if db.dialect in names for each in listed):
+        try:
+            reply = db.reply("sql", {"statement": statement})
+        except ToolError as error:
+            assert "masked" in error.message, statement
+        else:
+            assert "plum" not in reply.text, statement
+    if kind == "text":
+        with pytest.raises(ToolError, match="masked fields"):
+            db.call("list_t", {"where": {"j": {"like": "%pl%"}}})
+
+    host = PICK[db.dialect].format("mail", "host")
+    [row] = db.sql(f"SELECT j, upper({host}) AS host, substr(note, 8, 3) AS n FROM t WHERE {host} LIKE 'a%'")
+    assert (row["host"], row["n"]) == ("A", "tea") and MASK in str(row["j"])
+    change = "(j::jsonb - 'theme')::json" if db.dialect == "postgres" else "json_remove(j, '$.theme')"
+    db.sql(f"UPDATE t SET j = {change} WHERE id = 1")
+    assert db.run("SELECT count(*) FROM t WHERE id = 1 AND j IS NOT NULL") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('{"a": 1, "password": "pl', '{"a": 1, "password": [masked]'),
+        ('x "token": "a\\"b", "b": 2, "pin": 12}', 'x "token": [masked], "b": 2, "pin": [masked]}'),
+        ('"secrets": {"a": "plum"}, "b"', '"secrets": [masked]'),
+        ('"api_key"=>"plum", "b"=>"c"', '"api_key"=>[masked], "b"=>"c"'),
+        ('(1,"{""password"": ""plum""}")', '(1,"{""password"": [masked]'),
+        ('a:1:{s:8:"password";s:4:"plum";}', 'a:1:{s:8:"password";[masked]'),
+        ('{"password": null, "title": "password: no', '{"password": null, "title": "password: no'),
+    ],
+)
+def test_a_secret_field_is_masked_in_text_that_is_not_whole_json(text, shown):
+    assert masked(text) == shown
+
+
 @only("mysql")
 def test_a_view_that_cannot_be_read_has_its_text_masked(shop, monkeypatch):
     monkeypatch.setenv("SHOP_PASSWORD", "pässword")
@@ -206,6 +274,7 @@ def test_a_store_s_values_are_masked_as_a_table_s_are():
         {"key": MASK, "settings": '{"apiKey":"[masked]","a":1.10}', "note": "[1"}
     ]
     assert masked(row, "find flags")["key"] == "plum"
+    assert masked({"key": "a", "app_tokens": [row]})["app_tokens"] == masked([row], "tokens")
 
 
 def test_a_secret_that_a_statement_stores_is_not_on_record(shop):

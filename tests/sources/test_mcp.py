@@ -203,6 +203,21 @@ def test_an_address_that_is_no_server_gets_a_clear_error(bench):
         bench.sync_from(bench.server.origin, option="--mcp")
 
 
+@pytest.mark.parametrize(("has_handshake", "names"), [(True, ["m_a"]), (False, ["m_a", "m_b"])])
+def test_an_empty_cursor_ends_a_list_only_in_the_older_versions(bench, has_handshake, names):
+    def answer(seen):
+        asked = json.loads(seen.body)
+        if asked["method"] == "initialize" and not has_handshake:
+            return {"id": asked["id"], "error": {"code": -32601}}
+        last = "cursor" in asked.get("params", {})
+        page = {"tools": [{"name": "b"}]} if last else {"tools": [{"name": "a"}], "nextCursor": ""}
+        return {"id": asked.get("id"), "result": page | {"protocolVersion": "2025-11-25"}}
+
+    bench.server.answer = answer
+    bench.sync_from(f"{bench.server.origin}/mcp", option="--mcp", name="m")
+    assert bench.names() == names
+
+
 def test_a_path_in_an_option_is_made_whole_and_shown(tmp_path, monkeypatch):
     (tmp_path / "notes").mkdir()
     monkeypatch.chdir(tmp_path)

@@ -100,6 +100,22 @@ def test_a_secret_attribute_cannot_be_probed(store, table):
         store.call("partiql", {"statement": 'SELECT "secrets".a FROM orders'})
 
 
+def test_a_table_of_keys_has_them_masked_in_a_statement_too(store, table, client):
+    client.create_table(
+        TableName="api_keys",
+        BillingMode="PAY_PER_REQUEST",
+        KeySchema=key_schema("id"),
+        AttributeDefinitions=[{"AttributeName": "id", "AttributeType": "S"}],
+    )
+    client.put_item(TableName="api_keys", Item={"id": {"S": "a"}, "key": {"S": "plum"}})
+    try:
+        assert store.value("partiql", statement="SELECT * FROM api_keys") == [{"id": "a", "key": "[masked]"}]
+        with pytest.raises(ToolError, match="masked"):
+            store.call("partiql", {"statement": """SELECT id FROM "api_keys" WHERE "key" > 'p'"""})
+    finally:
+        client.delete_table(TableName="api_keys")
+
+
 def test_a_write_whose_reply_is_lost_is_unknown_and_sent_once(store, table, moto_port, monkeypatch):
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "5")
     with losing_replies(moto_port, b"UpdateItem") as relay:

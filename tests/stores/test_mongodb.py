@@ -41,6 +41,9 @@ def test_pages_miss_and_repeat_nothing(store, db):
     for pages in (
         store.pages("users_find", sort={"age": 1}, limit=20),
         store.pages("users_aggregate", pipeline=[{"$sort": {"_id": -1}}], limit=65),
+        store.pages("users_aggregate", pipeline=[{"$sort": {"age": 1}}], limit=20),
+        store.pages("users_aggregate", pipeline=[{"$group": {"_id": "$_id"}}], limit=20),
+        store.pages("users_aggregate", pipeline=[{"$sortByCount": "$_id"}], limit=20),
     ):
         assert all(pages) and sorted(each["_id"] for page in pages for each in page) == list(range(130))
     assert store.value("users_count", filter={"age": 1}) == {"count": 43}
@@ -164,6 +167,13 @@ def test_a_collection_of_keys_has_them_masked(store, db, mongo_port):
     assert store.value("api_keys_find") == [
         {"_id": 1, "key": "[masked]", "settings": '{"password":"[masked]"}'}
     ]
+    assert "plum" not in store.call("command", {"command": {"find": "api_keys"}}).text
+    assert (
+        "plum"
+        not in store.call(
+            "users_aggregate", {"pipeline": [{"$match": {"_id": 0}}, {"$unionWith": "api_keys"}]}
+        ).text
+    )
     assert "plum" not in store.approved("api_keys_delete", filter={})[0]
     with pytest.raises(ToolError, match="is masked"):
         store.call("api_keys_find", {"projection": {"k": "$key"}})

@@ -1,6 +1,7 @@
 """Which columns and fields of a data store hold secrets, and what stands in for their values."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +24,10 @@ _SECRET = re.compile(
     r"|scratch(?: hash| token| codes?))$"
 )
 _JSON_START = re.compile(r"\s*[{\[]")
+# A quoted name in JSON that is cut or escaped, in an hstore or in a PHP session, and a value that ends.
+_FIELD = re.compile(r'"([\w .-]{2,60})[\\"]{1,8}\s*(?::|=>|;)\s*')
+_PLAIN_VALUE = re.compile(r'"(?:[^"\\]|\\.)*+"(?!["\w])|[-+.\d]+')
+_EMPTY_VALUE = re.compile(r"(?:null|true|false)\b", re.I)
 _BARE_NAMES = ("key", "value", "hash", "digest", "code")
 _HOLDS_SECRETS = re.compile(r"(?:token|secret|credential|password|(?:api|access) ?key|otp)s?$")
 _A_FACT = re.compile(r"^(?:is|has|must|needs?|requires?|use|num|n) |(?: required| enabled| changed| set)$")
@@ -44,7 +49,16 @@ def is_secret_in(holder: str, name: str) -> bool:
     """Also by the table or collection that has it: the `key` of `authtoken_token` is a token."""
     if is_secret(name):
         return True
-    return name.lower() in _BARE_NAMES and bool(_HOLDS_SECRETS.search(" ".join(words(holder))))
+    return name.lower() in _BARE_NAMES and _holds_secrets(holder)
+
+
+def holder_among(names: Iterable[str]) -> str:
+    """Of the tables or collections that a request may mean, one that makes more fields secret."""
+    return next(filter(_holds_secrets, names), "")
+
+
+def _holds_secrets(holder: str) -> bool:
+    return bool(_HOLDS_SECRETS.search(" ".join(words(holder[-200:]))))
 
 
 def masked(value: Any, holder: str = "") -> Any:
@@ -56,7 +70,7 @@ def masked(value: Any, holder: str = "") -> Any:
         return {
             key: MASK
             if is_secret_in(holder, str(key)) and not isinstance(each, bool | None)
-            else masked(each, holder)
+            else masked(each, holder_among([str(key)]) or holder if isinstance(each, dict | list) else "")
             for key, each in value.items()
         }
     if isinstance(value, str):
@@ -71,11 +85,24 @@ def may_be_json(text: str) -> bool:
 def _masked_text(text: str) -> str:
     """Apps often keep JSON in a string."""
     if not may_be_json(text) or (whole := parsed(text)) is NOT_JSON:
-        return text
+        return _masked_fields(text)
     try:
         return text if (safe := masked(whole)) == whole else as_json(safe)
     except RecursionError:
         return MASK
+
+
+def _masked_fields(text: str) -> str:
+    """Where nothing says where a secret ends, the rest of the text goes with it."""
+    kept, start = "", 0
+    for field in _FIELD.finditer(text):
+        if field.start() < start or not is_secret(field[1]) or _EMPTY_VALUE.match(text, field.end()):
+            continue
+        kept += text[start : field.end()] + MASK
+        if not (value := _PLAIN_VALUE.match(text, field.end())):
+            return kept
+        start = value.end()
+    return kept + text[start:]
 
 
 def refuse_mask(value: Any) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from remit.core.actor import actor
 from remit.core.verdict import Category, Decision
-from remit.gate.record import milliseconds_since
+from remit.gate.record import Record, milliseconds_since
 from remit.ledger.log import Ledger
 
 
@@ -50,3 +50,23 @@ def acting(
     finally:
         outcome = {"status": status, "duration_ms": milliseconds_since(started), **facts}
         ledger.append("outcome", outcome, job=job, ref=seq, durable=category is Category.FILE_WRITE)
+
+
+@contextmanager
+def errand(
+    record: Record,
+    action: str,
+    arguments: Mapping[str, object],
+    category: Category = Category.NETWORK,
+    initiator: str = "remit",
+) -> Iterator[dict[str, object]]:
+    """As `acting`, for what remit does on the way to an effect that was allowed, such as a login."""
+    own = {"initiator": initiator, "category": category.value, "decision": Decision.ALLOW.value}
+    seq = record.add("action", {"arguments": arguments}, own=own | {"action": action})
+    started, status, facts = time.perf_counter(), "error", dict[str, object]()
+    try:
+        yield facts
+        status = "ok"
+    finally:
+        outcome = {"status": status, "duration_ms": milliseconds_since(started), **facts}
+        record.add("outcome", {}, own=outcome, ref=seq)

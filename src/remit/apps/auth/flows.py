@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from remit.apps.auth.logins import Secrets
 from remit.apps.auth.tokens import Refused, TokenServer, whole_number
-from remit.core.errors import RemitError
+from remit.core.errors import RemitError, ToolError
 from remit.core.terminal import one_line
 from remit.effects.callback import Callback
 
@@ -35,7 +35,7 @@ def by_code(server: TokenServer, url: str, port: int, visit: Callable[[str], Non
             "code_challenge": challenge,
             "code_challenge_method": "S256",
         }
-        visit(f"{url}{'&' if '?' in url else '?'}{urlencode(query | server.scope)}")
+        visit(f"{url}{'&' if '?' in url else '?'}{urlencode(query | server.scope | server.resource)}")
         answer = callback.wait(_WAIT_SECONDS)
     if answer is None:
         raise RemitError(_TOO_LATE)
@@ -47,7 +47,7 @@ def by_code(server: TokenServer, url: str, port: int, visit: Callable[[str], Non
 
 
 def by_device(server: TokenServer, url: str, tell: Callable[[str], None]) -> Secrets:
-    fields = server.post(url, {"client_id": server.client.id} | server.scope)
+    fields = server.post(url, {"client_id": server.client.id} | server.scope | server.resource)
     page = fields.get("verification_uri") or fields.get("verification_url")  # the second is Google's
     if not (page and fields.get("device_code") and fields.get("user_code")):
         raise Refused(server.refusal(url, {}, "it gave no device code"))
@@ -64,4 +64,6 @@ def by_device(server: TokenServer, url: str, tell: Callable[[str], None]) -> Sec
             if refusal.code not in ("authorization_pending", "slow_down"):
                 raise
             interval += _POLL_SECONDS * (refusal.code == "slow_down")
+        except ToolError:  # a rate limit, which some servers answer for `slow_down`, or a passing fault
+            interval += _POLL_SECONDS
     raise RemitError(_TOO_LATE)

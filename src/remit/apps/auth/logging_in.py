@@ -138,7 +138,8 @@ def _by_oauth(
         app, wish.oauth, record, issuer=wish.issuer, token_url=wish.token_url, start_url=wish.authorize_url
     )
     in_body = wish.secret_in_body or where.secret_in_body
-    client = OAuthClient(wish.oauth, wish.client_id.strip(), where.token, wish.scopes, in_body)
+    resource = app.sources[0].partition("?")[0] if app.kind == "mcp" else ""
+    client = OAuthClient(wish.oauth, wish.client_id.strip(), where.token, wish.scopes, in_body, resource)
     server = TokenServer(client, secret, record, "user")
     if wish.oauth == "code":
         tokens = flows.by_code(server, where.start, wish.port, person.visit)

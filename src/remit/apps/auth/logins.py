@@ -24,6 +24,7 @@ class OAuthClient(Struct, frozen=True, omit_defaults=True):
     token_url: str
     scopes: tuple[str, ...] = ()
     secret_in_body: bool = False  # in place of HTTP Basic
+    resource: str = ""  # what the token is for (RFC 8707), which MCP requires
 
 
 class Login(Struct, frozen=True, omit_defaults=True):

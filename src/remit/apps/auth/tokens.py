@@ -15,9 +15,9 @@ from remit.apps.auth.logins import OAuthClient, Secrets
 from remit.core.errors import RemitError, ToolError
 from remit.core.origins import origin_of
 from remit.core.terminal import one_line
-from remit.core.verdict import Category, Decision
-from remit.effects.exchange import AppEndpoint, HttpRequest, Received
+from remit.effects.exchange import AppEndpoint, HttpRequest
 from remit.effects.http import NotSent
+from remit.gate.acts import errand
 from remit.gate.record import Record
 
 Fields = dict[str, Any]
@@ -52,23 +52,15 @@ def ask(
     target = quote((parts.path or "/") + f"?{parts.query}" * bool(parts.query), "/%:@!$&'()*+,;=?")
     body = urlencode(form).encode() if form else None
     request = HttpRequest("POST" if form else "GET", origin, target, tuple(headers), body)
-    own = {
-        "initiator": initiator,
-        "category": Category.NETWORK,
-        "action": "oauth",
-        "decision": Decision.ALLOW,
-    }
-    action = record.add("action", {"arguments": {"url": origin + parts.path}}, own=own)
-    began, received = time.monotonic(), Received()
-    try:
-        with closing(AppEndpoint(origin, use_proxy=not is_loopback(origin))) as endpoint:
+    with (
+        errand(record, "oauth", {"url": origin + parts.path}, initiator=initiator) as outcome,
+        closing(AppEndpoint(origin, use_proxy=not is_loopback(origin))) as endpoint,
+    ):
+        try:
             received = endpoint.exchange(request, _MAX_BYTES, _SECONDS)
-    except NotSent as error:
-        raise ToolError(f"Can't reach {origin}: {error}.") from None
-    finally:
-        duration_ms = round((time.monotonic() - began) * 1000, 1)
-        status = "ok" if received.status == 200 else "failed"
-        record.add("outcome", {}, own={"status": status, "duration_ms": duration_ms}, ref=action)
+        except NotSent as error:
+            raise ToolError(f"Can't reach {origin}: {error}.") from None
+        outcome["status"] = "ok" if received.status == 200 else "failed"
     with suppress(ValueError, RecursionError):
         return received.status, msgspec.json.decode(received.body, type=Fields)
     return received.status, dict(parse_qsl(received.body.decode(errors="replace")))  # as GitHub answers
@@ -77,6 +69,7 @@ def ask(
 class TokenServer:
     def __init__(self, client: OAuthClient, secret: str, record: Record, initiator: str) -> None:
         self.client, self._secret, self._record, self._initiator = client, secret, record, initiator
+        self.resource = {"resource": client.resource} if client.resource else {}
         self.scope = {"scope": " ".join(client.scopes)} if client.scopes else {}
         hide(record, secret)
 
@@ -89,7 +82,7 @@ class TokenServer:
 
     def grant(self, kind: str, **form: str) -> Secrets:
         asked = time.time()
-        fields = self.post(self.client.token_url, {"grant_type": kind, **form})
+        fields = self.post(self.client.token_url, {"grant_type": kind, **self.resource, **form})
         access, refresh = (str(fields.get(name) or "") for name in ("access_token", "refresh_token"))
         hide(self._record, access, refresh)
         if not _TOKEN.fullmatch(access):

@@ -1,6 +1,7 @@
 """One logged-in visit to a site. It stays on its origin, and follows nothing that looks like an act."""
 
 import re
+from contextlib import nullcontext
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -16,9 +17,10 @@ from remit.apps.forms.patterns import target_of
 from remit.apps.http_binding import Body, Field
 from remit.core.errors import ToolError
 from remit.core.origins import origin_of
-from remit.core.verdict import Category, Decision
+from remit.core.verdict import Category
 from remit.effects.cookies import Cookies
 from remit.effects.exchange import HttpRequest, Received
+from remit.gate.acts import errand
 
 _MOST_REDIRECTS = 8
 _SHORTEST_TOKEN = 16  # a shorter cookie is a preference
@@ -153,21 +155,13 @@ class Visit:
         return Seen(received, Page(url, html), hops > 0)
 
     def _send(self, request: HttpRequest, action: str) -> Received:
-        record = self._credentials.record
-        own = {"initiator": "remit", "category": Category.NETWORK.value, "decision": Decision.ALLOW.value}
-        facts = {"arguments": {"url": self.origin + request.target.partition("?")[0][:300]}}
-        seq = record.add("action", facts, own=own | {"action": action}) if action else None
+        record, url = self._credentials.record, self.origin + request.target.partition("?")[0][:300]
         request = self._cookies.added_to(request)
-        received = Received()
-        try:
-            send = self._connection.send if request.method == "GET" else self._connection.write
+        send = self._connection.send if request.method == "GET" else self._connection.write
+        with errand(record, action, {"url": url}) if action else nullcontext(dict[str, object]()) as outcome:
             received = send(request, replies.MAX_BYTES)
-        finally:
-            if seq:
-                status = "ok" if 0 < received.status < 400 else "error"
-                record.add(
-                    "outcome", {}, own={"status": status, "http_status": received.status or None}, ref=seq
-                )
+            outcome["status"] = "ok" if 0 < received.status < 400 else "error"
+            outcome["http_status"] = received.status or None
         self._cookies.keep(request, received)
         hide(record, *(each for each in self._cookies.values() if len(each) >= _SHORTEST_TOKEN))
         return received

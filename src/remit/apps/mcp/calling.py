@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from remit.apps.auth.credentials import Credentials
-from remit.apps.calling.named_call import NamedCall, reply_of
+from remit.apps.calling.native_call import NamedCall, reply_of
 from remit.apps.mcp.messages import Message, NoReply, SessionEnded
 from remit.apps.mcp.session import ServerError, Session, definition_of
 from remit.apps.openapi.document import as_list, as_object

@@ -59,9 +59,12 @@ class Session:
             found |= {each["name"]: each for each in listed if isinstance(each.get("name"), str)}
             if len(found) > _MOST_TOOLS:
                 break
-            if page.get("nextCursor") in (None, ""):
+            # Older servers end a list with an empty cursor, which the newest version makes a valid one.
+            if (following := page.get("nextCursor")) is None or (
+                following == "" and self._version != _WITHOUT
+            ):
                 return found
-            cursor = {"cursor": page["nextCursor"]}
+            cursor = {"cursor": following}
         raise RemitError(f"The MCP server lists over {_MOST_TOOLS:,} tools or {_MOST_PAGES:,} pages.")
 
     def call(self, tool: Message, arguments: Mapping[str, Any], *, is_write: bool) -> Message:

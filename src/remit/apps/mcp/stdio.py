@@ -19,11 +19,12 @@ from remit.core.effects import ReadOutput
 from remit.core.errors import RemitError
 from remit.core.home import state_dir
 from remit.core.terminal import one_line
-from remit.core.verdict import Category, Decision
+from remit.core.verdict import Category
 from remit.effects import files
 from remit.effects.line_pipe import Broken
 from remit.effects.locks import FileLock
 from remit.gate import network
+from remit.gate.acts import errand
 from remit.policy import hosts
 from remit.workspace.bare_sandbox import open_bare
 
@@ -42,10 +43,8 @@ class Stdio:
         except RemitError as error:
             raise NoCredential(error.message, error.hint) from None
         hide(record, *env.values())
-        own = {"initiator": "remit", "category": Category.BUILD_TEST.value, "decision": Decision.ALLOW.value}
         arguments = {"argv": argv, "variables": [*env], "hosts": named}
-        record.add("action", {"arguments": arguments}, own=own | {"action": "mcp_server", "status": "ok"})
-        with ExitStack() as stack:
+        with errand(record, "mcp_server", arguments, Category.BUILD_TEST), ExitStack() as stack:
             folder = Path(tempfile.mkdtemp(prefix="mcp-", dir=state_dir())).resolve()
             lock = stack.enter_context(closing(FileLock(folder / "lock")))
             lock.acquire()  # so that a sweep leaves it

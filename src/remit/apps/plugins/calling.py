@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from remit import plugin
-from remit.apps.calling.named_call import NamedCall, reply_of
+from remit.apps.calling.native_call import NamedCall, reply_of
 from remit.apps.plugins.loading import load
 from remit.apps.source import Call, Link
 from remit.apps.tool import Schema, Tool

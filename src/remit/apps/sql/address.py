@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 from pkgutil import resolve_name
 
 from remit.apps.calling.connection import timeout_seconds
+from remit.apps.calling.native_call import said
 from remit.core.errors import ToolError
 from remit.core.extras import require
-from remit.core.terminal import one_line
 from remit.effects.databases.sql_schema import Dialect
 from remit.effects.databases.sql_session import Mode, Session
 from remit.effects.databases.store_failures import Lost, Rejected
@@ -50,7 +50,3 @@ def reading(url: str, password: str) -> Iterator[Session]:
             yield session
     except (Rejected, Lost) as error:
         raise ToolError(said(error), "Nothing was changed.") from None
-
-
-def said(error: Exception) -> str:
-    return f"Database error: {one_line(str(error), 600).rstrip('.')}."

@@ -1,45 +1,40 @@
 """What a typed call and a free-form one have in common: the session, the approval's rows, and the reply."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from remit.apps.auth.credentials import Credentials
-from remit.apps.calling.named_call import reply_of
-from remit.apps.calling.replies import MAY_HAVE_ACTED
+from remit.apps.calling.native_call import NativeCall, failure, reply_of
 from remit.apps.masking import refuse_mask
 from remit.apps.paging import counted
 from remit.apps.sql import checkpoints
-from remit.apps.sql.address import dialect_of, opened, reading, said
+from remit.apps.sql.address import dialect_of, opened, reading
 from remit.apps.sql.checkpoints import RowChange, RowCheckpoint
 from remit.apps.sql.masks import Masks
 from remit.apps.sql.values import CUT
 from remit.apps.sql.writes import Write, Writer
 from remit.apps.tool import Tool
-from remit.core.app_calls import AppReply, CallApp, Preview
+from remit.core.app_calls import AppReply, Preview
 from remit.core.errors import ToolError
 from remit.core.terminal import one_line
 from remit.effects.databases.sql_session import Mode, Session
-from remit.effects.databases.store_failures import Lost, Rejected
+from remit.effects.databases.store_failures import Rejected
 from remit.ledger.log import now
 from remit.workspace.tasks_store import Task, new_task_id
 
 
-class SqlCall(ABC):
+class SqlCall(NativeCall):
     """Each use opens a session of its own, so nothing that one statement sets can reach the next."""
 
-    effect: CallApp
     mode: Mode
 
     def __init__(self, credentials: Credentials, tool: Tool, fields: Sequence[str]) -> None:
-        self.tool, self.app, self._credentials, self._fields = tool, credentials.app, credentials, fields
-        self._dialect = dialect_of(self.app.origin)
+        super().__init__(credentials, tool)
+        self._dialect, self._fields = dialect_of(self.app.origin), fields
         self._previewed: str | None = None
-        self._may_have_acted = False
-
-    def get_ready(self) -> None:
-        self._credentials.load()
+        self._is_past_rollback = False
 
     def preview(self) -> Preview:
         with reading(self.app.origin, self._credentials.password) as session:
@@ -47,16 +42,12 @@ class SqlCall(ABC):
         self._previewed = preview.identity
         return preview
 
-    def perform(self, call: CallApp) -> AppReply:
+    def _run(self) -> AppReply:
         with opened(self.app.origin, self._credentials.password, self.mode) as session:
-            try:
-                return self._perform(session, Masks(session))
-            except (Rejected, Lost) as error:
-                if isinstance(error, Lost) and self._may_have_acted:
-                    return AppReply(
-                        said(error), status="unknown", headline="no answer", notes=(MAY_HAVE_ACTED,)
-                    )
-                return failure(said(error))
+            return self._perform(session, Masks(session))
+
+    def _may_have_acted(self) -> bool:
+        return self._is_past_rollback
 
     @abstractmethod
     def _preview(self, session: Session, masks: Masks) -> Preview: ...
@@ -73,6 +64,7 @@ class SqlCall(ABC):
             raise ToolError(
                 "Its rows are no longer those that were approved.", "Nothing was changed. Try again."
             )
+        self._is_past_rollback = not write.table.has_rollback
         try:
             written = writer.run(shows_row=is_typed)
         except Rejected as error:
@@ -87,7 +79,7 @@ class SqlCall(ABC):
                 if write.selection
                 else "No row was added."
             )
-        self._may_have_acted = True
+        self._is_past_rollback = True
         notes = [*self._commit(session, write, written.changes), *written.notes]
         return self._reply(
             {"changed": written.matched, "rows": written.rows}, f"{counted(written.matched)} changed", notes
@@ -109,10 +101,6 @@ class SqlCall(ABC):
         )
         checkpoints.commit(session, self._credentials.root, task, RowCheckpoint(self.app.origin, changes))
         return [f"`remit undo {task_id}` takes it back."]
-
-
-def failure(text: str) -> AppReply:
-    return AppReply(text, status="failed", headline="failed")
 
 
 def refuse_stand_ins(text: str) -> None:

@@ -89,7 +89,7 @@ class FreeCall(SqlCall):
         tables, text = self._checked(session, masks)
         if self.mode == "write":
             return self._write(session, masks, self._as_write(session, tables), is_typed=False)
-        self._may_have_acted = self.mode == "alone"
+        self._is_past_rollback = self.mode == "alone"
         if self.mode == "alone" and self._statement.tokens[0].bare != "SELECT":
             session.execute(text)  # rows that remit can't account for may hold secrets
             return self._reply({"done": True}, "done", [_NO_UNDO, "Any rows that it gave are left out."])

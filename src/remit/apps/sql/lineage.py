@@ -47,7 +47,9 @@ class ViewQuery:
         return {name for name, each in zip(every, query.selects, strict=True) if draws(each)}
 
 
-def takes_whole_rows(node: exp.Expr, tables: Collection[Table], tree: exp.Expr) -> bool:
+def takes_whole_rows(
+    node: exp.Expr, tables: Collection[Table], tree: exp.Expr, *, by_star: bool = True
+) -> bool:
     """Whether this part of `tree` may read columns of the tables without naming them."""
     names = {loosely(each.name) for each in tables}
     rows = names | {loosely(each.alias) for each in tree.find_all(exp.Table) if loosely(each.name) in names}
@@ -61,8 +63,10 @@ def takes_whole_rows(node: exp.Expr, tables: Collection[Table], tree: exp.Expr) 
     columns = {loosely(each.name) for table in tables for each in table.columns} | {"rowid", "ctid"}
     for each in node.find_all(exp.Star, exp.Column):
         if isinstance(each, exp.Star):
-            if _spreads(each, names):
+            if by_star and _spreads(each, names):
                 return True
+        elif not by_star and each.is_star and isinstance(each.parent, exp.Select):
+            continue
         # To PostgreSQL, `u` is a whole row, and `u.to_json` a function of one.
         elif loosely(each.name) in rows or (
             loosely(each.text("table")) in rows and loosely(each.name) not in columns

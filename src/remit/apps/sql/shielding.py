@@ -10,17 +10,15 @@ from collections.abc import Collection, Sequence
 
 from sqlglot import exp
 
-from remit.apps.masking import is_secret
+from remit.apps.sql import slicing
 from remit.apps.sql.lexing import refused
 from remit.apps.sql.lineage import is_returned, takes_whole_rows
-from remit.apps.sql.masks import Masks, loosely
+from remit.apps.sql.masks import Masks, loosely, tells_of_masked
 from remit.apps.sql.stand_ins import unclear, with_stand_ins, with_stars_spelled
 from remit.apps.sql.statements import Statement
-from remit.core.errors import ToolError
 from remit.core.terminal import one_line
 from remit.effects.databases.sql_schema import Table
 
-_JSON_READS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar)
 _DEFINITIONS = (exp.ColumnDef, exp.Index, exp.Drop, exp.AlterColumn, exp.AddConstraint, exp.Comment)
 
 
@@ -36,11 +34,8 @@ def names_in(statement: Statement) -> set[str]:
 
 def shielded(statement: Statement, tables: Sequence[Table], masks: Masks) -> str:
     """The text to send. `tables` are those of `names_in`."""
+    slicing.guard(statement, tables, masks)
     tree, guarded = statement.tree, [each for each in tables if masks.of(each)]
-    for node in tree.find_all(*_JSON_READS) if tree else ():
-        for key in node.expression.find_all(exp.JSONPathKey, exp.Literal):
-            if name := next(filter(is_secret, re.split(r"[{},.$]", str(key.this))), ""):
-                raise _masked(name)
     if not guarded or (statement.action == "read" and not tree):
         return statement.text
     if not tree:
@@ -80,7 +75,7 @@ def _check_names(statement: Statement, tree: exp.Expr, secret: Collection[str]) 
         if token.kind in ("word", "name") and loosely(token.text) in secret:
             use = _use(node, tree) if (node := nodes.get(token.start)) else ""
             if not use and not (token.kind == "word" and token.bare in ("KEY", "VALUE") and not node):
-                raise _masked(token.text)
+                raise tells_of_masked(token.text)
             is_named |= use == "selected"
     return is_named
 
@@ -147,10 +142,3 @@ def _check_tables(statement: Statement, tree: exp.Expr, guarded: Sequence[Table]
         )
     ):
         raise unclear(guarded)
-
-
-def _masked(name: str) -> ToolError:
-    return refused(
-        f"{one_line(name)} is masked, and this would tell of its value.",
-        "It can be selected as it is, counted, set, or tested with IS NULL.",
-    )

@@ -51,8 +51,8 @@ def _free_form(dialect: Dialect, tables: Sequence[Table]) -> Tool:
         category=Category.DESTRUCTIVE,
         provenance=Provenance.DECLARED,
         route=_SQL,
-        summary=f"Run one SQL statement on {_PRODUCTS[dialect]}: query, join, count, sum, group",
-        description="A SELECT runs at once, and counts as a read. A write asks first.",
+        summary=f"Run one SQL statement on {_PRODUCTS[dialect]}: a query, join, count or sum only reads",
+        description="A SELECT, also with GROUP BY, runs at once. A write asks first.",
         binding=Binding(_SQL, facts={"keys": keys}),
         arguments=taking({"statement": {"type": "string"}}, ["statement"]),
     )

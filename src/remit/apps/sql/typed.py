@@ -160,6 +160,11 @@ class Request:
             else [*self.as_synced.key] * (self.action != "insert")
         )
 
+    def searched(self) -> list[str]:
+        """The columns of which it matches a part."""
+        where = self._arguments.get("where", {}) if self.action == "list" else {}
+        return [name for name, given in where.items() if isinstance(given, dict) and "like" in given]
+
     def statement(self, table: Table, bind: Bind, columns: str = "*") -> Sql:
         queries = Queries(self._dialect, table)
         match self.action:

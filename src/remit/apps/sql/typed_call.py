@@ -7,11 +7,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from remit.apps.auth.credentials import Credentials
+from remit.apps.calling.native_call import failure
 from remit.apps.calling.styles import as_json
 from remit.apps.http_binding import BODY
 from remit.apps.paging import counted
-from remit.apps.sql.calls import SqlCall, failure, refuse_stand_ins
-from remit.apps.sql.masks import Masks, columns_of
+from remit.apps.sql.calls import SqlCall, refuse_stand_ins
+from remit.apps.sql.masks import Masks, columns_of, takes_apart
 from remit.apps.sql.pages import Page
 from remit.apps.sql.typed import CATEGORIES, Bind, Request
 from remit.apps.sql.values import LONGEST_READ, bound
@@ -70,6 +71,9 @@ class TypedCall(SqlCall):
         for name in self._request.compared([each.name for each in table.columns]):
             if _column(table, name).name in masks.of(table):
                 raise ToolError(f"{one_line(name)} is masked, so no row can be found or ordered by it.")
+        for name in self._request.searched():
+            if masks.inside(table, _column(table, name)):
+                raise takes_apart(name)
         return table, lambda name, value: bound(self._dialect, _column(table, name), value)
 
     def _as_write(self, table: Table, bind: Bind) -> Write:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from remit.apps.auth.credentials import Credentials
+from remit.apps.calling.native_call import said
 from remit.apps.calling.styles import as_json
 from remit.apps.paging import counted
 from remit.apps.sql import checkpoints
-from remit.apps.sql.address import opened, said
+from remit.apps.sql.address import opened
 from remit.apps.sql.checkpoints import RowChange, RowCheckpoint, digest
 from remit.apps.sql.images import Image, Images, Reached, Unknowable, by_table, key_of
 from remit.apps.sql.masks import Masks

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from remit.apps.app import App
-from remit.apps.calling.narrowing import narrowed
-from remit.apps.calling.replies import MAY_HAVE_ACTED
+from remit.apps.calling.native_call import NativeCall, reply_of
 from remit.apps.calling.styles import as_json
 from remit.apps.categories import strictest
 from remit.apps.masking import masked, refuse_mask
@@ -47,6 +48,7 @@ class Plan(NamedTuple):
     category: Category
     run: Callable[[], Answer]
     affected: Callable[[], Affected] | None = None
+    holder: str = ""  # a collection or table that it reads, if that is not the tool's own
 
 
 class StoreLink(Link):
@@ -66,10 +68,11 @@ class StoreLink(Link):
         return (PreviewedCall if plan.affected else StoreCall)(self, tool, plan, fields)
 
 
-class StoreCall:
+class StoreCall(NativeCall):
     def __init__(self, link: StoreLink, tool: Tool, plan: Plan, fields: Sequence[str]) -> None:
-        self.tool, self.app = tool, link.credentials.app
+        super().__init__(link.credentials, tool)
         self._link, self._plan, self._fields = link, plan, fields
+        self._holder = plan.holder or tool.route
         # A free-form tool is listed as a write, since it can be one. Only the user makes it destructive.
         is_open = tool.route == FREE_FORM and tool.category is Category.NETWORK
         category = plan.category if is_open else strictest(plan.category, tool.category)
@@ -78,26 +81,18 @@ class StoreCall:
     def get_ready(self) -> None:
         self._link.get_ready()
 
-    def perform(self, call: CallApp) -> AppReply:
-        is_write = call.category is not Category.READ_ONLY
-        try:
-            answer = self._plan.run()
-        except Rejected as error:
-            return AppReply(one_line(str(error), 600), status="failed", headline="the store gave an error")
-        except Lost as error:
-            return AppReply(
-                status="unknown" if is_write else "failed",
-                headline=f"no answer: {one_line(str(error), 200)}",
-                notes=(MAY_HAVE_ACTED,) * is_write,
-            )
-        except Oversized:
-            return AppReply(
-                status="unknown" if is_write else "failed",
-                headline="its answer is too large to read",
-                notes=(MAY_HAVE_ACTED if is_write else "Ask for less, or use a tool that gives pages.",),
-            )
-        holder = "" if answer.has_failed else self.tool.route  # an error's `code` is no secret
-        return reply_of(answer._replace(value=masked(answer.value, holder)), self._fields, is_write=is_write)
+    def _run(self) -> AppReply:
+        answer = self._plan.run()
+        # An error's `code` is no secret.
+        holder, fields = ("", ()) if answer.has_failed else (self._holder, self._fields)
+        return replace(
+            reply_of(as_json(masked(answer.value, holder)), fields, answer.notes, PAGE_BYTES),
+            status="failed" if answer.has_failed else "ok",
+            headline=answer.headline,
+            code=answer.code,
+            next_page=answer.next_page,
+            is_evidence=self._may_have_acted() and not answer.has_failed,
+        )
 
 
 class PreviewedCall(StoreCall):
@@ -107,31 +102,12 @@ class PreviewedCall(StoreCall):
             noun, total, first, keys = self._plan.affected()
         except (Rejected, Lost, Oversized) as error:  # a user may be allowed to write, and not to read
             return Preview(f"What it would change can't be shown ({one_line(str(error), 200)}).", "")
-        redact = self._link.credentials.record.redact  # first, since a secret that is cut can't be known
-        rows = masked(list(first[:SHOWN_ROWS]), self.tool.route)
+        redact = self._credentials.record.redact  # first, since a secret that is cut can't be known
+        rows = masked(list(first[:SHOWN_ROWS]), self._holder)
         shown = [one_line(redact(as_json(each)), SHOWN_CHARS) for each in rows]
         shown += [f"and {total - len(shown):,} more"] * (total > len(shown))
         text = f"It matches {counted(total, noun)} now"
         return Preview(f"{text}: {', '.join(shown)}" if shown else f"{text}.", as_json([total, keys]))
-
-
-def reply_of(answer: Answer, fields: Sequence[str], *, is_write: bool) -> AppReply:
-    value, notes = answer.value, list[str]()
-    if fields and not answer.has_failed:
-        value, notes = narrowed(value, fields)
-    data = as_json(value).encode()
-    if is_cut := len(data) > PAGE_BYTES:
-        notes.append(f"Cut: it is over {PAGE_BYTES >> 20} MB. Ask for fewer fields.")
-    return AppReply(
-        data[:PAGE_BYTES].decode(errors="ignore"),
-        status="failed" if answer.has_failed else "ok",
-        headline=answer.headline,
-        code=answer.code,
-        is_cut=is_cut,
-        notes=(*answer.notes, *notes),
-        next_page=answer.next_page,
-        is_evidence=is_write and not answer.has_failed,
-    )
 
 
 def page(rows: Sequence[Any], limit: int) -> list[Any]:

@@ -8,7 +8,7 @@ from remit.apps.auth.credentials import Credentials
 from remit.apps.auth.tokens import hide
 from remit.apps.calling.connection import timeout_seconds
 from remit.apps.calling.styles import as_json
-from remit.apps.masking import is_secret, is_secret_in
+from remit.apps.masking import holder_among, is_secret_in
 from remit.apps.paging import USUAL_ROWS, counted
 from remit.apps.stores.calls import Affected, Answer, Plan, StoreLink, page
 from remit.apps.stores.dynamodb import service
@@ -32,6 +32,7 @@ _UNMET = {
     "delete": "There is no such item, or it does not meet the condition. Nothing was deleted.",
 }
 _TEXT = re.compile(r"'(?:[^']|'')*'")
+_TABLE = re.compile(r'\b(?:FROM|UPDATE)\b\s*("[^"]*"|\w+)', re.I)
 _WORD = re.compile(r"[#:]?\w+")
 
 
@@ -63,7 +64,10 @@ class DynamoLink(StoreLink):
             return Affected("item", int(bool(item)), [plain_item(item)] if item else [], None)
 
         changes_one = tool.native.action in ("update", "delete") or arguments.get("overwrite")
-        return Plan(f"{operation} {as_json(request)}", category, run, affected if changes_one else None)
+        holder = _holder_in(request.get("Statement", ""))
+        return Plan(
+            f"{operation} {as_json(request)}", category, run, affected if changes_one else None, holder
+        )
 
     def get_ready(self) -> None:
         if not self._service:
@@ -95,7 +99,7 @@ def _request(binding: Binding, arguments: Mapping[str, Any]) -> tuple[str, Categ
     if action == "get":
         return "GetItem", Category.READ_ONLY, request | {"ConsistentRead": True}
     if action in ("query", "scan"):
-        _refuse_probing(arguments.get("filter", ""), names)
+        _refuse_probing(arguments.get("filter", ""), names, binding.target)
         request |= {theirs: arguments[ours] for ours, theirs in _LISTING.items() if arguments.get(ours)}
         # Limit counts the items that are looked at, so with a filter the service's 1 MB is the limit.
         request |= {} if arguments.get("filter") else {"Limit": limit}
@@ -109,6 +113,7 @@ def _request(binding: Binding, arguments: Mapping[str, Any]) -> tuple[str, Categ
     names["#remit"] = binding.facts["keys"][0]
     # Without it, an update would make an item, and a put would replace one.
     conditions = ["attribute_not_exists(#remit)" if action == "put" else "attribute_exists(#remit)"]
+    _refuse_probing(arguments.get("condition", ""), names, binding.target)
     conditions += [_enclosed(arguments["condition"])] if arguments.get("condition") else []
     request["ConditionExpression"] = " AND ".join(conditions)
     if action == "put":
@@ -140,15 +145,19 @@ def _statement(arguments: Mapping[str, Any], limit: int) -> tuple[Category, Requ
         request["Parameters"] = [typed(each) for each in arguments["parameters"]]
     if (category := statement_category(statement)) is Category.READ_ONLY:
         # The table's own name hides nothing.
-        _refuse_probing(re.sub(r'(?i)\bFROM\s+(?:"[^"]*"|\w+)', "", _TEXT.sub("", statement)), {})
+        _refuse_probing(_TABLE.sub("", _TEXT.sub("", statement)), {}, _holder_in(statement))
         request |= {"Limit": limit} | ({"NextToken": arguments["cursor"]} if arguments.get("cursor") else {})
     return category, request
 
 
-def _refuse_probing(expression: str, names: Mapping[str, Any]) -> None:
+def _holder_in(statement: str) -> str:
+    return holder_among(_TABLE.findall(_TEXT.sub("", statement)))
+
+
+def _refuse_probing(expression: str, names: Mapping[str, Any], table: str) -> None:
     used = (str(names.get(word, word)) for word in _WORD.findall(expression) if not word.startswith(":"))
-    if secret := next(filter(is_secret, used), ""):
-        raise ToolError(f"`{secret}` is masked, so a filter or a SELECT can't name it.")
+    if secret := next((each for each in used if is_secret_in(table, each)), ""):
+        raise ToolError(f"`{secret}` is masked, so a filter, a condition or a SELECT can't name it.")
 
 
 def _terms(names: Mapping[str, Any], values: Mapping[str, Any]) -> Request:

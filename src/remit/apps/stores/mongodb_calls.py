@@ -8,7 +8,7 @@ from typing import Any
 from remit.apps.auth.credentials import Credentials
 from remit.apps.calling.connection import timeout_seconds
 from remit.apps.calling.styles import as_json
-from remit.apps.masking import is_secret_in
+from remit.apps.masking import holder_among, is_secret_in
 from remit.apps.paging import MOST_ROWS, SHOWN_ROWS, USUAL_ROWS, counted
 from remit.apps.stores import mongodb_rules
 from remit.apps.stores.calls import Affected, Answer, Plan, StoreLink, page, with_password
@@ -22,6 +22,8 @@ _BOOKKEEPING = ("ok", "$clusterTime", "operationTime", "opTime", "electionId")
 _REVEAL_NOTHING = VALUE_MARKS - {"$regularExpression"} | {"$exists", "$type", "$eq", "$ne", "$in", "$nin"}
 # Their values are names of fields, with no `$` before them.
 _NAME_FIELDS = ("field", "$getField")
+# The server gives their results in any order, or their ties, so these follow them.
+_ORDER_AFTER = {"$group": {"_id": 1}, "$sortByCount": {"count": -1, "_id": 1}}
 _PARTLY = "What it had done before the error stays."
 
 
@@ -35,7 +37,7 @@ class MongoLink(StoreLink):
         action = tool.native.action
         command = _command(action, tool.native.target, arguments)
         category = mongodb_rules.category(command)
-        _refuse_unmasking(command, tool.native.target)
+        _refuse_unmasking(command, holder := holder_among(_collections(command)))
         if action == "update":
             _refuse_replacement(arguments["update"])
 
@@ -51,7 +53,7 @@ class MongoLink(StoreLink):
         # A filter that runs code must not run before it is approved.
         if action in ("update", "delete") and mongodb_rules.category(look) is Category.READ_ONLY:
             return Plan(request, category, run, lambda: self._affected(tool.native.target, arguments))
-        return Plan(request, category, run)
+        return Plan(request, category, run, holder=holder)
 
     def close(self) -> None:
         if self._server:
@@ -95,8 +97,7 @@ def _command(action: str, collection: str, arguments: Mapping[str, Any]) -> Docu
             if projection := arguments.get("projection"):
                 command["projection"] = projection
             if sort := arguments.get("sort"):
-                # Ties come in any order, so pages would repeat and miss documents.
-                command["sort"] = sort if sort.keys() & {"_id", "$natural"} else sort | {"_id": 1}
+                command["sort"] = _without_ties(sort)
             return command | {"skip": offset, "limit": limit, "batchSize": limit}
         case "count":  # with no query, `count` gives an estimate
             pipeline = [{"$match": query}, {"$count": "count"}]
@@ -104,7 +105,7 @@ def _command(action: str, collection: str, arguments: Mapping[str, Any]) -> Docu
         case "aggregate":
             pipeline = arguments["pipeline"]
             if not any(stage.keys() & {"$out", "$merge"} for stage in pipeline):
-                pipeline = [*pipeline, {"$skip": offset}, {"$limit": limit}]
+                pipeline = [*_in_one_order(pipeline), {"$skip": offset}, {"$limit": limit}]
             return {"aggregate": collection, "pipeline": pipeline, "cursor": {"batchSize": limit}}
         case "insert":
             return {"insert": collection, "documents": arguments["documents"]}
@@ -115,6 +116,27 @@ def _command(action: str, collection: str, arguments: Mapping[str, Any]) -> Docu
             return {"delete": collection, "deletes": [{"q": query, "limit": 0 if many else 1}]}
     assert action == FREE_FORM
     return dict(arguments["command"])
+
+
+def _without_ties(sort: Document) -> Document:
+    """They come in any order, so pages would repeat and miss documents."""
+    return sort if sort.keys() & {"_id", "$natural"} else sort | {"_id": 1}
+
+
+def _in_one_order(pipeline: list[Document]) -> list[Document]:
+    """The last stage that orders it gives the same order for each page."""
+    for at, stage in reversed([*enumerate(pipeline)]):
+        if isinstance(sort := stage.get("$sort"), dict) and sort:
+            return [*pipeline[:at], stage | {"$sort": _without_ties(sort)}, *pipeline[at + 1 :]]
+        if order := _ORDER_AFTER.get(next(iter(stage), "")):
+            return [*pipeline[: at + 1], {"$sort": order}, *pipeline[at + 1 :]]
+    return pipeline
+
+
+def _collections(command: Document) -> list[str]:
+    """Its own, and those that it joins."""
+    naming = (next(iter(command)), "find", "aggregate", "from", "coll", "$unionWith")
+    return [each for name, each in mongodb_rules.fields(command) if name in naming and isinstance(each, str)]
 
 
 def _refuse_replacement(update: Any) -> None:

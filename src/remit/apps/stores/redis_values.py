@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from remit.apps.calling.narrowing import NOT_JSON, parsed
 from remit.apps.calling.styles import as_text
-from remit.apps.masking import MASK, is_secret, masked, may_be_json
+from remit.apps.masking import MASK, is_secret, masked
 from remit.core.errors import ToolError
 
 # Their replies hold nothing of a value but its size, its type or its age.
 _ABOUT_A_KEY = re.compile(r"P?TTL|P?EXPIRETIME|TYPE|EXISTS|HKEYS|[A-Z]*(?:LEN|CARD)|SCAN|OBJECT|MEMORY")
-_FIELD_NAME = re.compile(r'"([\w .-]{2,60})"\s*[:;]')
 _STREAM_READS = ("XRANGE", "XREVRANGE")
 _SECRET_SETTINGS = ("requirepass", "masterauth", "primaryauth")
 
@@ -52,12 +50,7 @@ def _value(reply: Any, *, is_masked: bool) -> Any:
         return {"error": str(reply)}
     if not isinstance(reply, bytes):
         return reply
-    if is_masked:
-        return MASK
-    if not isinstance(text := name(reply), str) or not any(map(is_secret, _FIELD_NAME.findall(text))):
-        return text
-    # Such as a part of some JSON, or a PHP session, in which nothing says where the secret ends.
-    return masked(text) if may_be_json(text) and parsed(text) is not NOT_JSON else MASK
+    return MASK if is_masked else masked(name(reply))
 
 
 def pairs(flat: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
