@@ -387,6 +387,9 @@ from django.apps import apps
 from django.urls import include, path
 from shop import registry
 urlpatterns = [path("", include(list(apps.get_app_config("shop").urls()))), *registry]
+for each in ("shop", "django.contrib.sites"):
+    if apps.is_installed(each):
+        urlpatterns.append(path(f"with-{each}/", lambda request: 1))
 """,
     "shop/__init__.py": "registry = []",
     "shop/models.py": """

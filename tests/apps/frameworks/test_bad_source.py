@@ -6,7 +6,7 @@ import re
 import pytest
 
 from remit.apps.frameworks import project
-from remit.apps.frameworks.evaluation import evaluator
+from remit.apps.frameworks.evaluation import walker
 from remit.core.errors import RemitError
 from tests.apps.frameworks import sources
 
@@ -107,7 +107,7 @@ def test_code_that_would_not_end_costs_no_other_route(read, code):
 
 
 def test_too_much_work_is_refused(read, monkeypatch):
-    monkeypatch.setattr(evaluator, "MAX_STEPS", 50_000)
+    monkeypatch.setattr(walker, "MAX_STEPS", 50_000)
     with pytest.raises(RemitError, match="takes over 50,000 steps"):
         read({"app.py": APP + "[a for a in range(999) for b in range(999) for c in range(999)]"})
 

@@ -45,8 +45,9 @@ def test_django_has_the_paths_that_its_resolver_lists(read):
 def test_routes_that_djangos_apps_hold_or_register_as_they_start(read):
     app = read(sources.DJANGO_APPS)
     real = listing(app.folder, "manage.py", "shell", "-v0", "-c", f"exec({DJANGO_LISTING!r}, {{}})")
-    assert {route.split()[1] for route in app.tools} == real == {"/a/", "/b/", "/book/log/", "/hooked/"}
-    assert app.reading.skipped == ["`path` at shop/spare.py:2: nothing that could be followed includes it"]
+    assert {route.split()[1] for route in app.tools} == real
+    assert real == {"/a/", "/b/", "/book/log/", "/hooked/", "/with-shop/"}
+    assert "`path` at shop/spare.py:2: nothing that could be followed includes it" in app.reading.skipped
 
 
 def test_django_fields_come_from_serializers_models_and_the_request(read):

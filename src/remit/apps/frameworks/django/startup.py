@@ -12,6 +12,7 @@ from remit.apps.frameworks.evaluation.values import (
     kinds_of,
     text_of,
     texts,
+    truth,
 )
 
 
@@ -20,7 +21,8 @@ class Registry:
 
     def __init__(self, python: Python, settings: Scope) -> None:
         self._python, self._importer = python, settings.file.path
-        self._installed = texts(settings.get("INSTALLED_APPS"))
+        self._listed = settings.get("INSTALLED_APPS")
+        self._installed = texts(self._listed)
         self._configs: dict[str, Foreign] = {}
 
     def start(self) -> None:
@@ -58,6 +60,8 @@ class Registry:
                 return self._configs.get(text_of(call.argument(0, "app_label")), call)
             case "get_app_configs":
                 return list(self._configs.values())
+            case "is_installed" if truth(name := call.argument(0, "app_name")):
+                return self._is_installed(text_of(name), call)
             case "get_models" if call.of in self._configs.values():
                 return self._models(call.of)
             case "module_has_submodule" if isinstance(package := call.argument(0), Scope):
@@ -67,6 +71,14 @@ class Registry:
                     for name in texts(call.args):
                         self._module(f"{config.attributes['name']}.{name}")
         return call
+
+    def _is_installed(self, name: str, unknown: Foreign) -> Value:
+        own = (each.attributes["name"] for each in self._configs.values())
+        if name in own or any(name == each.partition(".apps.")[0] for each in self._installed):
+            return True
+        is_whole = isinstance(self._listed, list) and all(map(truth, self._listed))
+        # A library's config, such as `shop.Config`, may stand for the app.
+        return False if is_whole and not any(f"{name}." in each for each in self._installed) else unknown
 
     def _models(self, config: Foreign) -> list[Value]:
         name = f"{config.attributes['name']}.models"
