@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 from remit.chat.patching import prepare
-from remit.chat.tasks import Checkout
+from remit.chat.tasks import Applier
 from remit.chat.undo import undo
 from remit.core.effects import ApplyPatch
 from remit.core.patch import Content, FileChange
@@ -79,7 +79,7 @@ class Desk:
 
     def perform(self, prepared, title="a task"):
         record = Record(self.ledger, "chat", Redactor(self.scanner, b"salt"))
-        Checkout(self.root, record, title).perform(effect := ApplyPatch(new_task_id(), prepared))
+        Applier(self.root, record, title).perform(effect := ApplyPatch(new_task_id(), prepared))
         return effect.task
 
     def apply(self, changes, title="a task"):

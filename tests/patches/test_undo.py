@@ -6,10 +6,10 @@ import zlib
 import pytest
 
 from remit.chat.merging import Conflict
-from remit.chat.tasks_ageing import sweep_tasks
 from remit.chat.undo import tasks
 from remit.core.errors import RemitError
 from remit.jobs.sweep.tally import Tally
+from remit.jobs.sweep.tasks import sweep_tasks
 from remit.workspace.tasks_store import tasks_folder
 from tests.patches.desk import file, files_of, link
 from tests.patches.samples import tree_and_changes

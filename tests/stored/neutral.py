@@ -20,9 +20,10 @@ STATE, PROJECT = HOME / "remit", HOME / "project"
 RELEASES = Path(__file__).with_name("releases")
 _WITH_ITS_PROCESSES = ("--pid", "--fork", "--kill-child", "--mount-proc")  # so that no worker is left behind
 UNSHARE = ("unshare", "--map-root-user", "--mount", "--net", "--uts", *_WITH_ITS_PROCESSES)
+PATH = "/usr/bin:/bin"
 TOKEN_BODY = "a" * 43
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
-_ENV = {"HOME": str(HOME), "REMIT_HOME": str(STATE), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+_ENV = {"HOME": str(HOME), "REMIT_HOME": str(STATE), "PATH": PATH, "LANG": "C.UTF-8"}
 _MODEL = {"key": "test-" + "0" * 32, "port": 8100}
 
 

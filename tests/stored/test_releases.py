@@ -8,6 +8,7 @@ import pytest
 
 from remit import __version__
 from tests.stored import neutral
+from tests.support.programs import need
 
 ARCHIVES = sorted(neutral.RELEASES.glob("*.tar.xz"))
 
@@ -23,7 +24,10 @@ def test_this_release_has_its_archive():
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda each: each.name)
 def test_all_that_a_release_stored_opens(archive, tmp_path):
-    if not shutil.which("unshare") or subprocess.run([*neutral.UNSHARE, "true"]).returncode:
+    need("unshare")
+    if not all(shutil.which(each, path=neutral.PATH) for each in ("git", "python3")):
+        pytest.skip(f"needs git and python3 in {neutral.PATH}")
+    if subprocess.run([*neutral.UNSHARE, "true"]).returncode:
         pytest.skip("needs Linux user namespaces")
     with tarfile.open(archive) as stored:
         stored.extractall(tmp_path, filter=as_new)

@@ -17,7 +17,7 @@ from remit.gate.transcript import Transcript
 from remit.jobs.attachments.attachment import Attachment
 from remit.jobs.attachments.quoting import joined
 from remit.jobs.equipment import Equipment
-from remit.jobs.opening import first_message
+from remit.jobs.first_message import first_message
 from remit.ledger.jobs import find_owner
 
 

@@ -10,7 +10,7 @@ from remit.chat.events import ChangedFile, Patched
 from remit.chat.folder import Pending
 from remit.chat.modes import with_users_modes
 from remit.chat.patching import prepare
-from remit.chat.tasks import Checkout
+from remit.chat.tasks import Applier
 from remit.core.effects import ApplyPatch
 from remit.core.errors import Blocked, ToolError
 from remit.core.patch import Content, Patch
@@ -47,11 +47,11 @@ class Delivery:
 
     def _apply(self, pending: Pending, changes: Patch) -> Patch:
         record, is_picked = self._gate.record, False
-        checkout = Checkout(self._root, record, pending.title)
+        applier = Applier(self._root, record, pending.title)
         while True:
             effect = ApplyPatch(pending.task, changes)
             try:
-                self._gate.perform(effect, checkout, step=self._step(effect))
+                self._gate.perform(effect, applier, step=self._step(effect))
             except Blocked as waiting:
                 if is_picked:  # the user has just said yes to each of these
                     self._asker.approve_waiting()

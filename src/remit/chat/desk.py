@@ -17,7 +17,7 @@ from remit.jobs.configuration import repo_config
 from remit.jobs.configuration.config import load_config
 from remit.jobs.configuration.settings import load_settings
 from remit.jobs.doctor.first_run import require_pass
-from remit.jobs.opening import NOTES, Notes, about_project
+from remit.jobs.first_message import NOTES, Notes, about_project
 from remit.jobs.request import CONFIG, Request
 from remit.jobs.submit import Submission
 from remit.jobs.terms import terms_for

@@ -6,7 +6,7 @@ import stat
 import unicodedata
 from itertools import count
 
-from remit.chat.tasks import Checkout
+from remit.chat.tasks import Applier
 from remit.core.effects import ApplyPatch, Effect
 from remit.core.errors import RemitError, ToolError, UsageError
 from remit.core.home import cache_dir
@@ -82,7 +82,7 @@ class FlowFile:
             gate.act(self._replacing, _REPLACING, lambda: None)
         mode = before.mode if before and stat.S_ISREG(before.mode) else stat.S_IFREG | 0o644
         patch = ApplyPatch(new_task_id(), (FileChange(self.path, before, Content(text.encode(), mode)),))
-        gate.perform(patch, Checkout(gate.root, gate.record, f"Flow: {self._title}"))
+        gate.perform(patch, Applier(gate.root, gate.record, f"Flow: {self._title}"))
 
 
 def _files(name: str) -> tuple[str, str]:

@@ -23,7 +23,7 @@ from remit.workspace.tasks_store import Task, TaskStore, locked, read_checkpoint
 _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
-class Checkout:
+class Applier:
     """The place for ApplyPatch. The patch comes from `patching.prepare`, and is applied exactly."""
 
     def __init__(self, root: Path, record: Record, title: str) -> None:

@@ -5,11 +5,11 @@ from collections import defaultdict
 import click
 
 from remit.chat.ageing import sweep_chats
-from remit.chat.tasks_ageing import sweep_tasks
 from remit.cli.options import echo_json, json_option
 from remit.core.home import has_fleet
 from remit.core.terminal import inert
 from remit.jobs.sweep.tally import Item
+from remit.jobs.sweep.tasks import sweep_tasks
 from remit.jobs.sweep.whole import sweep
 from remit.ledger.log import Ledger
 

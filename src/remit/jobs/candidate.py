@@ -21,8 +21,8 @@ from remit.gate.model_line import ModelLine, Terms
 from remit.gate.transcript import Transcript
 from remit.jobs.doctor.first_run import require_pass
 from remit.jobs.equipment import Equipment
+from remit.jobs.first_message import opening
 from remit.jobs.folders import JobFolder
-from remit.jobs.opening import opening
 from remit.jobs.order import Entrant, Order
 from remit.jobs.verification.verdict import Verified
 from remit.jobs.verification.verifier import Verifier

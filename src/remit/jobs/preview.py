@@ -14,7 +14,7 @@ from remit.jobs import exclusions
 from remit.jobs.attachments.quoting import cleared
 from remit.jobs.configuration.settings import load_settings
 from remit.jobs.equipment import Equipment
-from remit.jobs.opening import opening
+from remit.jobs.first_message import opening
 from remit.jobs.request import Request
 from remit.jobs.submit import Submission
 from remit.ledger.log import Ledger

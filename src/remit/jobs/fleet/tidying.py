@@ -12,7 +12,7 @@ from remit.jobs import states
 from remit.jobs.fleet.copies import copies_folder
 from remit.jobs.fleet.relay import keeper_of_secrets
 from remit.jobs.folders import JobFolder
-from remit.jobs.sweep.housekeeping import keep_house
+from remit.jobs.sweep.housekeeping import EVERY_SECONDS, is_recent, keep_house
 from remit.jobs.sweep.remains import MAX_DAYS
 from remit.jobs.sweep.tally import DAY_SECONDS, Item, Tally, idle_days
 from remit.ledger import checkpoints, leases, objects, pruning
@@ -20,19 +20,18 @@ from remit.ledger.jobs import find_job, is_taken, jobs_in
 from remit.ledger.log import Ledger, now
 
 MARK = "fleet"  # a file in the folder of a job that the fleet's ledger has
-_EVERY_SECONDS = 3600
 
 
 def tidy_hourly(fleet: Ledger) -> None:
     """It never raises."""
     with suppress(Exception):
         stamp = state_dir() / "fleet-housekeeping"
-        if stamp.exists() and 0 <= time.time() - stamp.stat().st_mtime < _EVERY_SECONDS:
+        if is_recent(stamp):
             return
         stamp.touch()
         keep_house(Ledger())
         sweep_machine(fleet, Tally(dry_run=False))
-        if leases.take(fleet, "(tidying)", machine_name(), _EVERY_SECONDS):
+        if leases.take(fleet, "(tidying)", machine_name(), EVERY_SECONDS):
             sweep_database(fleet, Tally(dry_run=False))
 
 

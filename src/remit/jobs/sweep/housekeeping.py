@@ -2,20 +2,25 @@
 
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 from remit.core.home import state_dir
 from remit.effects.locks import FileLock
 from remit.ledger.log import Ledger
 
-_EVERY_SECONDS = 3600
+EVERY_SECONDS = 3600
+
+
+def is_recent(stamp: Path) -> bool:
+    """A stamp from the future means that the clock was set back."""
+    return stamp.exists() and 0 <= time.time() - stamp.stat().st_mtime < EVERY_SECONDS
 
 
 def keep_house(ledger: Ledger) -> None:
     """It never raises, and never touches a repository."""
     with suppress(Exception):
         stamp = state_dir() / "housekeeping"
-        # A stamp from the future means that the clock was set back.
-        if stamp.exists() and 0 <= time.time() - stamp.stat().st_mtime < _EVERY_SECONDS:
+        if is_recent(stamp):
             return
         with closing(FileLock(stamp)) as lock:
             if lock.acquire(wait=False):
