@@ -291,3 +291,14 @@ def test_a_repository_that_turns_local_only_stops_a_later_candidates_cloud_model
         world.remit("serve", "--worker", "--once", env=env)
     ended = json.loads(world.remit("status", job, "--json").stdout)
     assert (ended["state"], ended["reason"], cloud.requests) == ("blocked", "no_local_model", [])
+
+
+def test_a_running_guest_makes_no_more_calls_once_the_repository_is_local_only(world):
+    set_up(world)
+
+    def turn_private(body):
+        world.write({".remit/config.json": '{"privacy": "local_only"}'})
+        return FIX
+
+    job = job_of(world, [turn_private, DONE])
+    assert (job.outcome, len(job.server.requests)) == (("blocked", "no_local_model"), 1)
