@@ -1,12 +1,13 @@
 import json
 import random
+import re
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from jsonschema import Draft202012Validator
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
-from syslog_rfc5424_parser import SyslogMessage
 
 from remit.core.errors import UsageError
 from remit.core.verdict import Category
@@ -83,7 +84,12 @@ def test_ocsf_is_valid_against_its_schema(world, every_sort):
             assert caption in (event[name], "Other")
 
 
-def test_syslog_parses_as_rfc_5424_and_text_stays_text(world, every_sort):
+def test_syslog_parses_as_rfc_5424_and_text_stays_text(world, every_sort, monkeypatch):
+    # The parser imports these by names that Python 3.15 no longer has.
+    monkeypatch.setitem(sys.modules, "sre_parse", re._parser)
+    monkeypatch.setitem(sys.modules, "sre_constants", re._constants)
+    from syslog_rfc5424_parser import SyslogMessage
+
     messages = [SyslogMessage.parse(line) for line in export(world, "--format", "syslog")]
     records = [json.loads(line) for line in export(world)]
     assert len(records) == 26 and [json.loads(each.msg) for each in messages] == records

@@ -166,7 +166,9 @@ class Store:
             # Closing any descriptor of an existing file would drop this process's locks on it.
             with suppress(FileExistsError):
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
-            connection = sqlite3.connect(self._path, 30, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self._path, timeout=30, isolation_level=None, check_same_thread=False
+            )
             connection.executescript(f"PRAGMA foreign_keys = ON; {_TABLES}")
             self._connection = connection
         return self._connection

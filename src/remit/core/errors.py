@@ -68,6 +68,9 @@ def explain(error: Exception) -> RemitError:
         return RemitError(f"{problem}{place}.", "Mend that and run the command again.")
     if isinstance(error, UnicodeEncodeError):
         return UsageError("An argument, or the repository's path, is not UTF-8 text.")
+    # Since Python 3.14 the JSON parsers take more depth than the code that reads their result.
+    if isinstance(error, RecursionError):
+        return RemitError("An input is nested too deeply.", "`remit --debug ...` shows where.")
     # The message of an unexpected error has not passed the redactor, so only its type is shown.
     return RemitError(
         f"Unexpected {type(error).__name__}.", "Run it again as `remit --debug ...` to see where."

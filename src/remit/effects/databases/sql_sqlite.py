@@ -47,7 +47,9 @@ class SqliteSession(Session):
             raise unreachable(f"it takes SQLite 3.37 or newer, and this Python has {sqlite3.sqlite_version}")
         address = f"{Path(path).absolute().as_uri()}?mode={'ro' if mode == 'read' else 'rw'}"
         try:
-            self._connection = connection = sqlite3.connect(address, seconds, isolation_level=None, uri=True)
+            self._connection = connection = sqlite3.connect(
+                address, timeout=seconds, isolation_level=None, uri=True
+            )
             connection.text_factory = lambda data: data.decode(errors="surrogateescape")
             connection.set_progress_handler(self._is_late, _STEPS_BETWEEN_LOOKS)
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LARGEST_VALUE)
