@@ -54,7 +54,8 @@ PYTHON = Ecosystem(
     {"uv.lock poetry.lock pdm.lock": "toml_lock", "Pipfile.lock": "lines"},
     ".python-version uv.toml poetry.toml",
     "python3 python",
-    r"No module named '?\w+'?\s*$|Failed to spawn|[Cc]ommand not found|: not found$",
+    # Python 3.15 may go on with a guess at what was meant.
+    r"No module named '?\w+'?(?:\. .*)?\s*$|Failed to spawn|[Cc]ommand not found|: not found$",
 )
 NODE = Ecosystem(
     "node",
