@@ -1,4 +1,4 @@
-"""What a plugin's entry point yields. See docs/plugins.md."""
+"""What a plugin's entry point yields. See docs/apps/sources.md."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -177,7 +177,7 @@ def test_any_words_get_a_verdict_with_a_reason():
 
 
 def test_manual_agrees_with_the_rules():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/safety/agent-rules.md").read_text()
     rows = re.findall(r"(?m)^\| `(\w+)` \| (`.*`) \| (`.*`) \|$", manual)
     assert rows
     for category, asks, runs in rows:

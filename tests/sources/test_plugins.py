@@ -6,7 +6,7 @@ import pytest
 
 from remit.core.errors import Blocked, RemitError, ToolError
 
-PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/apps/sources.md").read_text()
 EXAMPLE = re.search(r"```python\n(.*?)```", PAGE, re.S)[1]
 
 

@@ -6,7 +6,7 @@ WITHHELD = "[withheld: excluded]"  # in place of an excluded file's text
 
 
 class Source(Struct, frozen=True):
-    kind: str  # an open set; docs/privacy.md lists today's
+    kind: str  # an open set; docs/safety/privacy.md lists today's
     name: str = ""  # a path or a command
     lines: tuple[tuple[int, int], ...] = ()  # ranges from 1, ends included; none if they don't apply
 

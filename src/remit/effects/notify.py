@@ -58,7 +58,7 @@ def service_at(address: str) -> "NotifyBase":
     )
     service = apprise.Apprise.instantiate(address, asset=asset)
     if service is None:
-        raise RemitError("Apprise does not take this address.", "docs/notifications.md has examples.")
+        raise RemitError("Apprise does not take this address.", "docs/work/queue.md has examples.")
     return service
 
 

@@ -1,4 +1,4 @@
-"""What a client may ask of the server. docs/server.md states these."""
+"""What a client may ask of the server. docs/serving/api.md states these."""
 
 import time
 from collections import Counter

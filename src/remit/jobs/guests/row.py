@@ -1,4 +1,4 @@
-"""A guest, as data. docs/guests.md lists the `${names}` that its texts may hold."""
+"""A guest, as data. docs/work/guests.md lists the `${names}` that its texts may hold."""
 
 from typing import Annotated, Literal
 

@@ -14,7 +14,8 @@ from remit.serve.web.wire import Problem
 Schema = dict[str, Any]
 _ABOUT = (
     "Jobs, chats, approvals and an app's tools. The WebSockets `/events` and `/chat` are described in "
-    f"docs/server.md. A browser that has logged in sends its cookie and `{KEY_HEADER}` in place of a token."
+    f"docs/serving/api.md. A browser that has logged in sends its cookie and `{KEY_HEADER}` "
+    "in place of a token."
 )
 _REFUSALS = {
     "400": "The request is wrong.",
