@@ -1,13 +1,19 @@
 """An app on loopback that keeps every request, and a workspace that has synced it."""
 
 import json
+import os
 import re
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
 
+from remit.apps import sync as syncing
+from remit.apps.catalog import Catalog
+from remit.apps.planning import Request
+from remit.ledger.log import Ledger
 from tests.apps.documents import openapi, taking
 
 HANG_UP = object()
@@ -95,6 +101,10 @@ def serving(answer=lambda seen: {"ok": True}):
 
 def sync(world, server, document=None, *options, name="shop", **how):
     (file := world.folder / f"{name}.json").write_text(json.dumps(document or shop()))
+    if not (options or how):  # in this process, which saves a start
+        with patch.dict(os.environ, world.env, clear=True):
+            syncing.sync(Catalog(world.repo), Ledger(), Request([str(file)], name, server.origin))
+        return
     done = world.remit(
         "sync", "--openapi", file, "--base-url", server.origin, "--name", name, *options, **how
     )

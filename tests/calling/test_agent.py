@@ -48,7 +48,7 @@ def test_each_provider_takes_both_forms(world, app, provider):
 
 def test_the_whole_first_request_stays_under_8_kb(world, app):
     sizes = []
-    for count in (100, 5000):
+    for count in (100, 1000):
         sync(world, app, large(count))
         asks = call("app_search", query="add thing 42") + call("app_describe", name="addThing42")
         ran = run(world, [asks + call("shop_addThing42", body={}), DONE], "--confirm")

@@ -13,6 +13,8 @@ app = Flask(__name__)
 def note_list(): ...
 @app.get("/notes/<pk>")
 def note_retrieve(pk): ...
+@app.post("/notes")
+def note_add(): ...
 """
 
 
@@ -55,3 +57,17 @@ def test_a_redirect_to_the_login_page_is_explained(notes):
     notes.server.answer = lambda seen: Answer(b"", 302, {"Location": "/login?next=/notes"})
 
     assert "wants a valid credential" in notes.call("note_list").notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("code", "place", "status"),
+    [
+        (302, "/notes/login-tips", "ok"),
+        (302, "/accounts/login/?next=/", "failed"),
+        (303, "/sign_in", "failed"),
+    ],
+)
+def test_a_form_that_redirects_was_handled_unless_it_asks_for_a_login(notes, code, place, status):
+    notes.server.answer = lambda seen: Answer(b"", code, {"Location": place})
+
+    assert notes.call("note_add").status == status

@@ -213,6 +213,7 @@ def test_json_with_a_secret_field_is_not_taken_apart(db, kind):
         ('(1,"{""password"": ""plum""}")', '(1,"{""password"": [masked]'),
         ('a:1:{s:8:"password";s:4:"plum";}', 'a:1:{s:8:"password";[masked]'),
         ('{"password": null, "title": "password: no', '{"password": null, "title": "password: no'),
+        ('Type your "password": it is hidden.', 'Type your "password": it is hidden.'),
     ],
 )
 def test_a_secret_field_is_masked_in_text_that_is_not_whole_json(text, shown):

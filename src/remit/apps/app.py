@@ -31,7 +31,6 @@ class OAuthFlow(Struct, frozen=True, omit_defaults=True):
     authorization_url: str = ""
     device_authorization_url: str = ""
     token_url: str = ""
-    refresh_url: str = ""
     scopes: tuple[str, ...] = ()
 
 

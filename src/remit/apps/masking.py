@@ -25,9 +25,8 @@ _SECRET = re.compile(
 )
 _JSON_START = re.compile(r"\s*[{\[]")
 # A quoted name in JSON that is cut or escaped, in an hstore or in a PHP session, and a value that ends.
-_FIELD = re.compile(r'"([\w .-]{2,60})[\\"]{1,8}\s*(?::|=>|;)\s*')
+_FIELD = re.compile(r'"([\w .-]{2,60})[\\"]{1,8}\s*(?::|=>|;)\s*(?=[-\d"\\{\[]|[a-zO]:)')
 _PLAIN_VALUE = re.compile(r'"(?:[^"\\]|\\.)*+"(?!["\w])|[-+.\d]+')
-_EMPTY_VALUE = re.compile(r"(?:null|true|false)\b", re.I)
 _BARE_NAMES = ("key", "value", "hash", "digest", "code")
 _HOLDS_SECRETS = re.compile(r"(?:token|secret|credential|password|(?:api|access) ?key|otp)s?$")
 _A_FACT = re.compile(r"^(?:is|has|must|needs?|requires?|use|num|n) |(?: required| enabled| changed| set)$")
@@ -96,7 +95,7 @@ def _masked_fields(text: str) -> str:
     """Where nothing says where a secret ends, the rest of the text goes with it."""
     kept, start = "", 0
     for field in _FIELD.finditer(text):
-        if field.start() < start or not is_secret(field[1]) or _EMPTY_VALUE.match(text, field.end()):
+        if field.start() < start or not is_secret(field[1]):
             continue
         kept += text[start : field.end()] + MASK
         if not (value := _PLAIN_VALUE.match(text, field.end())):

@@ -51,9 +51,10 @@ class HttpCall:
             last, received = request, self._connection.write(request, replies.MAX_BYTES)
         else:
             last, received = self._connection.read(request, replies.MAX_BYTES)
-        reply, body = replies.read(received, self._fields, is_write=is_write)
+        has_pages = self.app.kind == "source"
+        reply, body = replies.read(received, self._fields, is_write=is_write, is_form=has_pages)
         # An app's own pages are mostly markup, and would be cut before their content begins.
-        if self.app.kind == "source" and replies.media_type(received) == "text/html":
+        if has_pages and replies.media_type(received) == "text/html":
             from remit.apps.forms.pages import Page
 
             reply = replace(reply, text=Page(last.origin + last.target, reply.text).text)

@@ -23,6 +23,7 @@ _WANTS_A_FORM = (
     "session's CSRF header, with --auth-header, or sync the site with `remit sync --url`, which fetches one."
 )
 LOGIN_PATH = re.compile(r"(?:log|sign)[-_]?(?:in|on)|sessions?/new", re.I)
+_ENDS_IN_LOGIN = re.compile(rf"/(?:{LOGIN_PATH.pattern})(?:\.\w+)?/?$", re.I)
 _PHRASES = {each.value: each.phrase for each in HTTPStatus}
 # A gateway gave up on the app, which may have gone on.
 _SAY_NOTHING = (0, 502, 504)
@@ -37,8 +38,10 @@ def text_of(received: Received) -> str:
     return received.body.decode(charset[1] if charset else "utf-8-sig", "replace")
 
 
-def read(received: Received, fields: Sequence[str], *, is_write: bool) -> tuple[AppReply, Any]:
-    """The reply, and its whole body as JSON data, or NOT_JSON."""
+def read(
+    received: Received, fields: Sequence[str], *, is_write: bool, is_form: bool = False
+) -> tuple[AppReply, Any]:
+    """The reply, and its whole body as JSON data, or NOT_JSON. A form that was handled may end in a 302."""
     code, notes = received.status, [*_notes(received)]
     text = text_of(received)
     if "\0" in text[:8000] or text[:8000].count("\ufffd") > 40:
@@ -46,7 +49,8 @@ def read(received: Received, fields: Sequence[str], *, is_write: bool) -> tuple[
         text, notes = "", [*notes, f"Its body is binary ({one_line(media_type(received), 60)}, {size})."]
     if is_write and 400 <= code < 500 and (code == 419 or _NO_CSRF_TOKEN.search(text)):
         notes.append(_WANTS_A_FORM)
-    is_ok = 200 <= code < 300 or (is_write and code == 303)
+    is_sent_on = is_write and (code == 303 or (is_form and code == 302))
+    is_ok = 200 <= code < 300 or (is_sent_on and not _wants_login(received))
     is_partial = received.is_cut or bool(received.broken and text)
     if (whole := NOT_JSON if is_partial else parsed(text)) is not NOT_JSON:
         try:
@@ -70,6 +74,11 @@ def read(received: Received, fields: Sequence[str], *, is_write: bool) -> tuple[
     return reply, whole
 
 
+def _wants_login(received: Received) -> bool:
+    path = received.headers.get("location", "").partition("?")[0]
+    return received.status == 401 or (300 <= received.status < 400 and bool(_ENDS_IN_LOGIN.search(path)))
+
+
 def _notes(received: Received) -> list[str]:
     headers, notes = received.headers, []
     if received.is_cut:
@@ -85,6 +94,6 @@ def _notes(received: Received) -> list[str]:
         notes.append(f"In all: {total[:20]}.")
     if received.status in (429, 503) and "retry-after" in headers:
         notes.append(f"Retry-After: {one_line(headers['retry-after'], 40)}")
-    if received.status == 401 or (300 <= received.status < 400 and LOGIN_PATH.search(location)):
+    if _wants_login(received):
         notes.append("The app wants a valid credential. Only the user can give one, with `remit login`.")
     return notes

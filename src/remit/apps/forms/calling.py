@@ -147,13 +147,11 @@ class _Sighting(_Submission):
 
 
 def _reply(seen: Seen, *, is_write: bool) -> AppReply:
-    reply, _ = replies.read(seen.received, (), is_write=is_write)
+    reply, _ = replies.read(seen.received, (), is_write=is_write, is_form=True)
     if "html" in replies.media_type(seen.received):
         reply = replace(reply, text=seen.page.text)
     if not seen.was_redirected:
-        # A write that ends in a redirect that can't be followed has happened all the same.
-        is_done = is_write and seen.received.status == 302
-        return replace(reply, status="ok") if is_done else replace(reply, is_evidence=reply.status == "ok")
+        return replace(reply, is_evidence=reply.status == "ok")
     where = f"{reply.headline} at {one_line(patterns.target_of(seen.page.url).partition('?')[0], 200)}"
     return replace(
         reply, headline=where, status="ok" if is_write else reply.status, is_evidence=reply.status == "ok"

@@ -48,6 +48,5 @@ def _flow(fields: Object) -> OAuthFlow:
         as_text(fields.get("authorizationUrl")),
         as_text(fields.get("deviceAuthorizationUrl")),
         as_text(fields.get("tokenUrl")),
-        as_text(fields.get("refreshUrl")),
         tuple(as_object(fields.get("scopes"))),
     )

@@ -71,7 +71,9 @@ class Masks:
 
     def inside(self, table: Table, column: Column) -> set[str]:
         """The names that lead to a secret field of its JSON, going by the table's first and last rows."""
-        if column.kind not in ("json", "text", "any") or column.name in self.of(table):
+        # To give any row at all, a view may have to work through its whole tables.
+        kinds = ("json", "text", "any") if table.view is None else ("json",)
+        if column.kind not in kinds or column.name in self.of(table):
             return set()
         dialect, found = self._session.dialect, set[str]()
         text = f"CAST({quoted(dialect, column.name)} AS {'CHAR' if dialect == 'mysql' else 'TEXT'})"
