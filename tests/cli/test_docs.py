@@ -62,7 +62,7 @@ def test_every_setting_and_key_of_the_config_is_documented():
     named = page("docs/configuration.md").spans()
 
     assert [
-        name for name in (*Settings.__struct_fields__, *Config.__struct_fields__) if name not in named
+        name for name in (*Settings.__struct_fields__, *Config.__struct_encode_fields__) if name not in named
     ] == []
 
 
@@ -162,15 +162,17 @@ def test_the_commands_that_need_no_service_run(world):
             ".remit/flows/login.yaml": page("docs/qa/flows.md").blocks("yaml")[0],
         }
     )
-    names, env = [], {"ANTHROPIC_API_KEY": "unused"}
     lines = [words for each in MANUAL if each is not WALK_THROUGH for words in each.commands()]
-    for words in dict.fromkeys(tuple(words) for words in lines if RUNNABLE.match(" ".join(words))):
-        if words[:2] == ("tokens", "create") and words[2] in names:  # pages give out the same names
-            words = (*words[:2], f"{words[2]}2", *words[3:])
-        names += words[2:3]
-        done = world.remit(*words, *["--yes"] * (words[0] == "trust"), env=env)
+    tokens = []
+    with ModelServer() as server:
+        for words in dict.fromkeys(tuple(words) for words in lines if RUNNABLE.match(" ".join(words))):
+            if words[:2] == ("tokens", "create"):  # two examples may give out one name
+                words = (*words[:2], words[2] + "2" * (words[2] in tokens), *words[3:])
+                tokens.append(words[2])
+            done = world.remit(*words, *["--yes"] * (words[0] == "trust"), env=server.env())
 
-        assert done.returncode == 0, (words, done.stderr)
+            assert done.returncode == 0, (words, done.stderr)
+    assert server.requests == []
 
 
 def test_the_walk_through(world):

@@ -45,9 +45,10 @@ class Page:
 
     def commands(self):
         """The arguments of each `remit` line in its code blocks."""
-        lines = "".join(self.blocks("", "sh", "console", "ini")).replace("\\\n", " ").splitlines()
+        lines = "".join(self.blocks("", "sh", "ini")).replace("\\\n", " ").splitlines()
+        lines += [line for line in "".join(self.blocks("console")).splitlines() if line.startswith("$ ")]
         found = (re.match(r"(?:\$ |.*\| |ExecStart=\S*/)?remit (.*)", line) for line in lines)
-        return [arguments(each[1]) for each in found if each and not each[1].startswith("will ")]
+        return [arguments(each[1]) for each in found if each]
 
 
 def arguments(line):

@@ -63,7 +63,7 @@ def index(rebuild: bool, repo: Path, as_json: bool) -> None:
 @repo_option
 @json_option
 def find(name: str, kind: str | None, repo: Path, as_json: bool) -> None:
-    """Where NAME is defined. NAME may be Class.method, path:name, or a part of a name."""
+    """Show where NAME is defined. NAME may be Class.method, path:name, or a part of a name."""
     if not (name or kind):
         raise UsageError("Nothing to find.", "Give a NAME, or --kind.")
     nothing = f"{f'No {kind}' if kind else 'Nothing'} called {name} is defined here."
@@ -76,7 +76,7 @@ def find(name: str, kind: str | None, repo: Path, as_json: bool) -> None:
 @repo_option
 @json_option
 def callers(name: str, uses: bool, repo: Path, as_json: bool) -> None:
-    """What calls or extends NAME."""
+    """List what calls or extends NAME."""
     _answer(repo, lambda graph: graph.callers(name, uses=uses), f"No caller of {name} was found.", as_json)
 
 
@@ -86,7 +86,7 @@ def callers(name: str, uses: bool, repo: Path, as_json: bool) -> None:
 @repo_option
 @json_option
 def callees(name: str, uses: bool, repo: Path, as_json: bool) -> None:
-    """What NAME calls or extends, of the project's own code."""
+    """List what NAME calls or extends, of the project's own code."""
     nothing = f"{name} calls nothing of the project's."
     _answer(repo, lambda graph: graph.callees(name, uses=uses), nothing, as_json)
 
@@ -96,7 +96,7 @@ def callees(name: str, uses: bool, repo: Path, as_json: bool) -> None:
 @repo_option
 @json_option
 def outline(path: str, repo: Path, as_json: bool) -> None:
-    """The definitions in a file, or in a folder's files."""
+    """List the definitions in a file, or in a folder's files."""
     with _asking(repo) as (graph, redact):
         symbols = graph.outline(_from_root(path, repo))
     if as_json or not symbols:
@@ -115,13 +115,19 @@ def outline(path: str, repo: Path, as_json: bool) -> None:
     "--base", default="HEAD", metavar="REF", help="Without paths, what to compare with. Default: HEAD."
 )
 @click.option("--depth", type=click.IntRange(1), metavar="N", help="Follow at most so many steps.")
-@click.option("--limit", type=click.IntRange(1), default=1000, metavar="N", help="Default: 1000 results.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=1000,
+    metavar="N",
+    help="The most results to show. Default: 1000.",
+)
 @repo_option
 @json_option
 def impact(
     paths: tuple[str, ...], base: str, depth: int | None, limit: int, repo: Path, as_json: bool
 ) -> None:
-    """The code and tests that a change reaches. Default: the working diff."""
+    """List the code and tests that a change reaches. Default: the working diff."""
     if paths and base != "HEAD":
         raise UsageError("--base is for the working diff.", "Leave out --base or the paths.")
     changes: dict[str, list[tuple[int, int]] | None] = {}
@@ -162,14 +168,18 @@ def impact(
 
 @brain.command(name="map")
 @click.option(
-    "--tokens", type=click.IntRange(20), default=1000, metavar="N", help="The limit. Default: 1000."
+    "--tokens",
+    type=click.IntRange(20),
+    default=1000,
+    metavar="N",
+    help="The map's size, at three bytes a token. Default: 1000.",
 )
 @click.option("--focus", default="", metavar="TEXT", help="Rank by these words, such as a task.")
 @click.option("--mermaid", is_flag=True, help="Draw the modules and their imports instead.")
 @repo_option
 @json_option
 def map_(tokens: int, focus: str, mermaid: bool, repo: Path, as_json: bool) -> None:
-    """A ranked outline of the project within a token limit."""
+    """Show a ranked outline of the project within a token limit."""
     if mermaid and focus:
         raise UsageError("--mermaid draws all modules.", "Leave out --focus or --mermaid.")
     with _asking(repo) as (graph, redact):
