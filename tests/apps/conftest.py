@@ -35,8 +35,16 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
+def workspace(tmp_path, monkeypatch, rules_cache):
+    """An empty folder, for a remit in this process that has no keychain and has compiled its rules."""
     monkeypatch.setenv("REMIT_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS", raising=False)
+    (tmp_path / "state/cache").mkdir(parents=True)
+    (tmp_path / "state/cache/secret-rules").symlink_to(rules_cache / "secret-rules")
     (tmp_path / "desk").mkdir()
-    return Desk(tmp_path.resolve() / "desk")
+    return tmp_path.resolve() / "desk"
+
+
+@pytest.fixture
+def desk(workspace):
+    return Desk(workspace)

@@ -8,7 +8,7 @@ from remit.gate.record import Record
 from remit.policy.effects import Standing
 from remit.secrets.redactor import Redactor
 from remit.secrets.scanner import Scanner
-from tests.apps.conftest import Desk
+from tests.apps.conftest import Desk, workspace  # noqa: F401
 from tests.calling.support import serving, shop
 
 
@@ -43,10 +43,7 @@ def app():
 
 
 @pytest.fixture
-def bench(tmp_path, monkeypatch, app, rules_cache):
-    monkeypatch.setenv("REMIT_HOME", str(tmp_path / "state"))
-    monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS", raising=False)
-    (tmp_path / "desk").mkdir()
-    bench = Bench(tmp_path.resolve() / "desk", app, rules_cache)
+def bench(workspace, app, rules_cache):  # noqa: F811
+    bench = Bench(workspace, app, rules_cache)
     yield bench
     bench.caller.close()

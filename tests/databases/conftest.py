@@ -14,6 +14,7 @@ from remit.ledger.log import Ledger
 from remit.policy.effects import Standing
 from remit.secrets.redactor import Redactor
 from remit.secrets.scanner import Scanner
+from tests.apps.conftest import workspace  # noqa: F401
 
 HASH = "ann" + "hash" * 3  # nothing that the redactor would catch in the masks' place
 _TYPES = {
@@ -107,13 +108,10 @@ def scanner(rules_cache):
 
 
 @pytest.fixture(params=[*SERVERS, "sqlite"])
-def db(request, tmp_path, monkeypatch, scanner):
-    monkeypatch.setenv("REMIT_HOME", str(tmp_path / "state"))
-    monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS", raising=False)
+def db(request, workspace, monkeypatch, scanner):  # noqa: F811
     monkeypatch.setattr(direct_call, "redactor_in", lambda root: Redactor(scanner, b"salt" * 4))
-    (tmp_path / "desk").mkdir()
     fixture = {"postgres": "postgres", "mysql": "mariadb"}.get(request.param)
-    return Database(request.param, tmp_path.resolve() / "desk", fixture and request.getfixturevalue(fixture))
+    return Database(request.param, workspace, fixture and request.getfixturevalue(fixture))
 
 
 @pytest.fixture

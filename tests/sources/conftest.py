@@ -1,1 +1,1 @@
-from tests.calling.conftest import app, bench  # noqa: F401
+from tests.calling.conftest import app, bench, workspace  # noqa: F401

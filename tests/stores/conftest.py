@@ -8,7 +8,7 @@ from remit.gate import approvals
 from remit.gate.calling import AppGate
 from remit.ledger.jobs import open_approvals
 from remit.policy.effects import Standing
-from tests.calling.conftest import Bench
+from tests.calling.conftest import Bench, workspace  # noqa: F401
 from tests.support.stores import mongo_port, moto_port, redis_port  # noqa: F401
 
 
@@ -50,15 +50,11 @@ class Counter(Bench):
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch, rules_cache):
-    for name in [
-        each for each in os.environ if each.startswith("AWS_") or each == "DBUS_SESSION_BUS_ADDRESS"
-    ]:
+def store(workspace, tmp_path, monkeypatch, rules_cache):  # noqa: F811
+    for name in [each for each in os.environ if each.startswith("AWS_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("REMIT_HOME", str(tmp_path / "state"))
-    (tmp_path / "desk").mkdir()
-    store = Counter(tmp_path.resolve() / "desk", None, rules_cache)
+    store = Counter(workspace, None, rules_cache)
     yield store
     store.caller.close()
