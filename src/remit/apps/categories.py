@@ -2,41 +2,36 @@
 
 import re
 
-from remit.apps.names import words
+from remit.apps.names import word_set, words
 from remit.core.verdict import Category
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _ORDER = (Category.READ_ONLY, Category.NETWORK, Category.DESTRUCTIVE)
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_DESTROYS = _set(
+_DESTROYS = word_set(
     "delete del destroy remove purge wipe erase truncate prune expunge uninstall terminate kill revoke"
 )
 # These are also nouns or harmless, as in `drop-off`, `clear-text` and `reset-password`.
-_MAY_DESTROY = _set("drop clear flush reset discard evict eviction redact")
-_ACTS = _set(
+_MAY_DESTROY = word_set("drop clear flush reset discard evict eviction redact")
+_ACTS = word_set(
     "logout logoff signout unsubscribe restart reboot shutdown deactivate activate disable enable approve "
     "reject regenerate rotate create add send exec execute toggle unlock unpublish unblock connect"
 )
-_MAY_ACT = _set(
+_MAY_ACT = word_set(
     "login signin start stop cancel close run trigger update set merge publish subscribe confirm accept "
     "lock pause resume retry refresh reload sync upload import install move rename restore attach save"
 )
 # As a segment these are often a filter or a noun, so they count only as the verb of a summary.
-_TOLD_ACTS = _set("open push share invite submit assign mark change edit modify join leave archive")
-_READS = _set(
+_TOLD_ACTS = word_set("open push share invite submit assign mark change edit modify join leave archive")
+_READS = word_set(
     "get list read retrieve fetch show find search check view return query describe download inspect preview"
 )
 # These also start the id of a read (`ExecInspect`), or a summary copied from the write at the same path.
-_MISLEADING = _set("create add exec")
-_FOREIGN = _set("del")  # inside an id, it is more often Spanish or Italian
-_ARTICLES = _set("a an the all this")
-_FILLERS = _set("bulk batch mass force hard soft permanently do post put patch admin api")
-_HARMLESS_WITH = {"reset": _set("password passwords"), "drop": _set("off")}
+_MISLEADING = word_set("create add exec")
+_FOREIGN = word_set("del")  # inside an id, it is more often Spanish or Italian
+_ARTICLES = word_set("a an the all this")
+_FILLERS = word_set("bulk batch mass force hard soft permanently do post put patch admin api")
+_HARMLESS_WITH = {"reset": word_set("password passwords"), "drop": word_set("off")}
 _VERBS = _DESTROYS | _MAY_DESTROY | _ACTS | _MAY_ACT | _TOLD_ACTS | _READS
 _TWO_WORDS = re.compile(r"\b(log|sign|shut) (in|out|off|down)\b")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")

@@ -20,6 +20,10 @@ def words(text: str) -> list[str]:
     return " ".join(_WORD.findall(text)).lower().split()
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def app_name_from(title: str, taken: Collection[str]) -> str:
     parts = re.findall(r"[a-z0-9]+", _ascii(title).lower())
     stem = "-".join([each for each in parts if not _TITLE_NOISE.fullmatch(each)][:2])

@@ -3,30 +3,26 @@
 from collections.abc import Iterator
 from typing import Any
 
+from remit.apps.names import word_set
 from remit.core.errors import ToolError
 from remit.core.verdict import Category
 
 Document = dict[str, Any]
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_READS = _set("find count distinct listCollections listIndexes dbStats collStats ping buildInfo")
-_READING_STAGES = _set(
+_READS = word_set("find count distinct listCollections listIndexes dbStats collStats ping buildInfo")
+_READING_STAGES = word_set(
     "$addFields $bucket $bucketAuto $collStats $count $densify $documents $facet $fill $geoNear $graphLookup "
     "$group $indexStats $limit $lookup $match $project $redact $replaceRoot $replaceWith $sample $search "
     "$searchMeta $set $setWindowFields $skip $sort $sortByCount $unionWith $unset $unwind $vectorSearch"
 )
-_WRITES_OR_RUNS_CODE = _set("$out $merge $where $function $accumulator")
-_EDITS = _set("$set $setOnInsert $inc $mul $min $max $currentDate $push $addToSet $bit")
-_KEY_VALUES = _set("$oid $uuid $date $binary $numberInt $numberLong $numberDouble $numberDecimal")
+_WRITES_OR_RUNS_CODE = word_set("$out $merge $where $function $accumulator")
+_EDITS = word_set("$set $setOnInsert $inc $mul $min $max $currentDate $push $addToSet $bit")
+_KEY_VALUES = word_set("$oid $uuid $date $binary $numberInt $numberLong $numberDouble $numberDecimal")
 # These act on the connection, which remit's next call would share.
-_SESSION_COMMANDS = _set(
+_SESSION_COMMANDS = word_set(
     "authenticate saslstart saslcontinue logout getmore startsession committransaction aborttransaction"
 )
-_REMIT_SETS = _set("lsid txnNumber startTransaction autocommit maxTimeMS writeConcern tailable awaitData")
+_REMIT_SETS = word_set("lsid txnNumber startTransaction autocommit maxTimeMS writeConcern tailable awaitData")
 
 
 def category(command: Document) -> Category:

@@ -4,16 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from remit.apps.names import word_set
 from remit.core.errors import ToolError
 from remit.core.verdict import Category
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 # KEYS is not here: it stops the server for as long as it takes to walk every key.
-READS = _set(
+READS = word_set(
     "GET MGET GETRANGE STRLEN GETBIT BITCOUNT BITPOS EXISTS TYPE TTL PTTL EXPIRETIME PEXPIRETIME SCAN DBSIZE "
     "RANDOMKEY HGET HMGET HGETALL HKEYS HLEN HEXISTS HSTRLEN HSCAN HTTL LRANGE LINDEX LLEN LPOS SMEMBERS "
     "SISMEMBER SMISMEMBER SCARD SSCAN SRANDMEMBER SINTER SINTERCARD SUNION SDIFF ZRANGE ZRANGEBYSCORE "
@@ -22,25 +18,27 @@ READS = _set(
     "LASTSAVE JSON.GET JSON.TYPE MEMORY|USAGE OBJECT|ENCODING OBJECT|IDLETIME OBJECT|FREQ XINFO|GROUPS "
     "XINFO|CONSUMERS PUBSUB|CHANNELS PUBSUB|NUMSUB ACL|WHOAMI"
 )
-ADDS = _set(
+ADDS = word_set(
     "SETNX MSETNX HSETNX APPEND INCR INCRBY INCRBYFLOAT DECR DECRBY HINCRBY HINCRBYFLOAT ZINCRBY LPUSH RPUSH "
     "LPUSHX RPUSHX LINSERT SADD PFADD PUBLISH"
 )
-_ZADD_OPTIONS = _set("NX XX GT LT CH INCR")
+_ZADD_OPTIONS = word_set("NX XX GT LT CH INCR")
 _REFUSED = {
     **dict.fromkeys(
-        _set("AUTH HELLO SELECT RESET QUIT MULTI EXEC DISCARD WATCH UNWATCH CLIENT|REPLY CLIENT|TRACKING"),
+        word_set(
+            "AUTH HELLO SELECT RESET QUIT MULTI EXEC DISCARD WATCH UNWATCH CLIENT|REPLY CLIENT|TRACKING"
+        ),
         "it acts on the connection, and each call has its own",
     ),
     **dict.fromkeys(
-        _set(
+        word_set(
             "SUBSCRIBE PSUBSCRIBE SSUBSCRIBE MONITOR SYNC PSYNC BLPOP BRPOP BLMOVE BLMPOP BRPOPLPUSH "
             "BZPOPMIN BZPOPMAX BZMPOP WAIT WAITAOF"
         ),
         "it waits for what may never come",
     ),
     **dict.fromkeys(
-        _set("HVALS HRANDFIELD DUMP XREAD"), "secret fields could not be masked in its reply. Use `get`"
+        word_set("HVALS HRANDFIELD DUMP XREAD"), "secret fields could not be masked in its reply. Use `get`"
     ),
 }
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9._-]*")
