@@ -32,7 +32,7 @@ def parse() -> argparse.Namespace:
     option("--only", nargs="+", choices=FEATURES, default=FEATURES, metavar="NAME", help=", ".join(FEATURES))
     option("--rounds", type=positive, default=5, metavar="N", help="samples, or seconds, for each figure")
     option("--seed", type=int, default=0, help="for the generated inputs")
-    option("--patience", type=positive, default=600, metavar="SECONDS", help="for one feature")
+    option("--patience", type=positive, default=300, metavar="SECONDS", help="for one feature")
     option("--json", type=absolute, metavar="FILE", help="also write every sample there")
     add_remit(parser)
     real = parser.add_argument_group("real inputs, in place of generated ones").add_argument

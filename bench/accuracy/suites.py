@@ -25,7 +25,7 @@ import msgspec
 from bench.harness.options import absolute, add_remit, positive
 from bench.harness.table import grid, number
 from bench.inputs.repository import git
-from remit.jobs.config import load_config
+from remit.jobs.configuration.config import load_config
 from remit.jobs.request import CONFIG
 from remit.jobs.verification import verdict
 from remit.jobs.verification.stage import WHOLE

@@ -43,9 +43,8 @@ def measure(bench: Bench) -> None:
                 f"appId: {android_app.APP}\n---\n- launchApp\n{LAP * laps}"
             )
         user.trust(server.env)
-        user.remit("qa", "run", "0.yaml", exits=(0, 3))  # asks about the push
-        if asked := [each["id"] for each in user.remit("approvals", "--json").json]:
-            user.remit("approve", *asked)
+        user.remit("qa", "run", "--driver", "uiautomator2", "0.yaml", exits=(3,))  # asks about the push
+        user.remit("approve", *(each["id"] for each in user.remit("approvals", "--json").json))
         empty = bench.sample("A start", SMALL, {driver: partial(run, driver, 0) for driver in DRIVERS})
         for size, laps in LAPS.items():
             samples = bench.sample(

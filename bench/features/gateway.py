@@ -31,4 +31,4 @@ def measure(bench: Bench) -> None:
             gated = Figure("remit", "s", json.loads(git(user.repo, "show", f"{branch}:times.json")))
             bench.put(f"A request {wording}", "HTTP", size, gated, direct)
             most = 0.005 if size == SMALL else None
-            bench.put(f"What it adds to one {wording}", "HTTP", size, added(gated, direct), most=most)
+            bench.put(f"What it adds to a request {wording}", "HTTP", size, added(gated, direct), most=most)

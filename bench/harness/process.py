@@ -17,7 +17,7 @@ from bench.harness.isolation import children
 from bench.harness.memory import Peak
 
 Argv = list[str | Path]
-QUIET_SECONDS = 0.15
+QUIET_SECONDS, ENDING_SECONDS = 0.15, 30
 
 
 class Failure(Exception):
@@ -110,3 +110,7 @@ def running(argv: Argv, cwd: Path, env: dict[str, str], **streams: Any) -> Itera
             yield process
         finally:
             process.terminate()
+            try:
+                process.wait(ENDING_SECONDS)
+            finally:
+                process.kill()
