@@ -20,7 +20,7 @@ from tests.support.model_server import ModelServer, call, calls, say
 WALK_THROUGH = page("docs/getting-started.md")
 # These need no model, app, device or keychain. The walk-through runs those that need a job.
 RUNNABLE = re.compile(
-    r"(brain|history|preview|qa check|scan|tokens|trust|undo --list)\b(?!.*--(follow|fleet))"
+    r"(approvals|brain|history|preview|qa check|scan|status|tokens|trust|undo --list)\b(?!.*--(follow|fleet))"
 )
 
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from remit.apps.mcp.command import settled
 from remit.apps.openapi.parsing import parse
 from remit.cli.call import _arguments
 from remit.cli.options import ask_secret
@@ -168,6 +169,7 @@ def test_other_scripts_arrive_whole(desk, kind, clean):
 
 @pytest.mark.parametrize(("pasted", "cause"), [("pytest\xa0-q", "U+00A0"), ("pytest -k “a b”", "U+201C")])
 def test_a_pasted_command_names_its_lookalike(pasted, cause):
-    with pytest.raises(RemitError, match=re.escape(cause)):
-        split_command(pasted)
+    for read in (split_command, settled):
+        with pytest.raises(RemitError, match=re.escape(cause)):
+            read(pasted)
     assert split_command(f"echo '{pasted}'") == ("echo", pasted)

@@ -1,8 +1,9 @@
 """What people save or pipe for remit to read. Only a byte order mark makes it anything but UTF-8."""
 
 import re
+import shlex
 
-from remit.core.errors import RemitError
+from remit.core.errors import RemitError, UsageError
 from remit.core.text_files import marked_encoding
 
 # What word processors, web pages and other keyboards put in place of a space or a quote.
@@ -52,6 +53,15 @@ def lookalike(place: str) -> str:
         return ""
     kind = "a no-break or other odd space" if found[0] in ODD_SPACES else "a curly quote"
     return f"It has {kind} (U+{ord(found[0]):04X}). Type a plain one."
+
+
+def require_plain_command(command: str, name: str) -> None:
+    """A pasted command is split elsewhere than it looks, if it has a lookalike outside quotes."""
+    bare = (word for word in shlex.split(command, posix=False) if not {"'", '"'} & set(word))
+    if advice := lookalike("".join(bare)):
+        raise UsageError(
+            f"{name} would not be split as it looks.", f"{advice} If you mean it, put it in quotes."
+        )
 
 
 def _with_plain_ends(decoded: str) -> str:

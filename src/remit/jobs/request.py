@@ -68,10 +68,7 @@ def split_command(command: str, name: str = "--verify") -> tuple[str, ...]:
         raise UsageError(f"{name} can't be split into arguments: {error}.") from None
     if not argv:
         raise UsageError(f"{name} is empty.", 'Give a command, such as "make check".')
-    if advice := saved.lookalike("".join(word for word in words if not {"'", '"'} & set(word))):
-        raise UsageError(
-            f"{name} would not be split as it looks.", f"{advice} If you mean it, put it in quotes."
-        )
+    saved.require_plain_command(command, name)
     if operator := next(filter(_SHELL_OPERATORS.__contains__, words), None):
         hint = "Give each command by itself, or name a script."
         raise UsageError(f"{name} runs without a shell, so {operator} has no meaning.", hint)

@@ -6,6 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+from remit.core import saved
 from remit.core.errors import UsageError
 from remit.secrets.files import is_secret_name
 from remit.secrets.names import credential_kind
@@ -23,6 +24,7 @@ def settled(typed: str) -> str:
     """With whole paths, so that it means the same from any folder."""
     try:
         words = shlex.split(typed)
+        saved.require_plain_command(typed, "--mcp")
     except ValueError as error:
         raise UsageError(f"The command for --mcp can't be split: {error}.") from None
     if not words or "=" in words[0] or not set(words).isdisjoint(_OPERATORS):
