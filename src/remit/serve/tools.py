@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from remit.apps.catalog import Catalog, UnknownTool
 from remit.apps.search import search
 from remit.apps.shown import Described, Listed, as_described, as_listed
-from remit.apps.tool import Listing, Tool
+from remit.apps.tool import Tool
 from remit.chat.direct_call import call_tool
 from remit.chat.reach import LimitedCatalog
 from remit.core.app_calls import DryRun
@@ -33,11 +33,13 @@ class ToolsWanted(InWorkspace, frozen=True, kw_only=True):
 
 def list_tools(visit: Visit, asked: ToolsWanted) -> list[Listed]:
     """The tools of the synced apps."""
-    listings: list[Listing] = []
-    for root in map(Path, visit.roots(asked.workspace)):
-        if own := [tool for tool in _catalog(visit, root).listings() if asked.app in (None, tool.app)]:
-            listings += _record(visit, root).scrub(own)
-    return [as_listed(each) for each in (search(listings, asked.search) if asked.search else listings)]
+    by_root = {root: _catalog(visit, root).listings() for root in map(Path, visit.roots(asked.workspace))}
+    listings = [tool for own in by_root.values() for tool in own if asked.app in (None, tool.app)]
+    found = [as_listed(each) for each in (search(listings, asked.search) if asked.search else listings)]
+    for root, own in by_root.items():
+        if own and found:
+            found = _record(visit, root).scrub(found)
+    return found
 
 
 def show_tool(visit: Visit, name: str, asked: InWorkspace) -> Described:
