@@ -113,7 +113,7 @@ if(MATH_BUILD_TESTS)
   enable_testing()
   add_test(NAME adds COMMAND sh -xc "test 1001 -eq $((1000 + 1))")
   add_test(NAME "steady, with a name too long to leave room for dots" COMMAND echo noise)
-  add_test(NAME old COMMAND test 2001 -eq 2002)
+  add_test(NAME old COMMAND sh -c "echo a.c:1:fine:PASS; test 2001 -eq 2002")
   add_test(NAME later COMMAND false)
   set_tests_properties(later PROPERTIES DISABLED TRUE)
 endif()
@@ -291,6 +291,11 @@ def test_an_old_failure_in_one_pnpm_package_hides_no_other(project, command, pas
     base, branch = project.run(*command.split()), project.run(*command.split())
 
     assert (base.exit_code, base.pass_count, judge(base, branch).verification) == (1, passed, verdict)
+
+
+def test_a_ctest_failure_is_shown_without_its_passing_cases(project):
+    set_up(project, "ctest")
+    assert project.run().details == {"old": "Failed"} and "fine:PASS" in project.output
 
 
 def test_django(project):

@@ -5,6 +5,8 @@ import os
 import pty
 import re
 
+from remit.cli.progress import Progress
+from remit.core.event import Event
 from tests.support.model_server import ModelServer, call, say
 from tests.support.projects import CHANGE_NOTES, NOTES
 
@@ -26,6 +28,21 @@ def test_the_demo_asks_before_it_uses_a_configured_model(world):
         done = world.remit("demo", "--yes", env=server.env())
 
     assert (done.returncode, len(server.requests)) == (0, 2) and "scripted" not in done.stderr
+
+
+def test_an_installs_connections_take_one_line_a_host(capsys):
+    def refused(action, **arguments):
+        facts = {"action": action, "arguments": arguments, "initiator": "remit", "status": "refused"}
+        progress.show(Event(1, "", "job", "action", None, 0.0, facts))
+
+    progress = Progress()
+    for _ in range(2):
+        for host in "abab":
+            refused("connect", host=host, port=443)
+        refused("setup", commands="npm ci", hosts=["a:443"])
+
+    lines = [line.split(maxsplit=1)[1] for line in capsys.readouterr().err.splitlines()]
+    assert lines == ["connect a 443 (refused)", "connect b 443 (refused)", "setup npm ci (refused)"] * 2
 
 
 def test_status_lists_this_workspaces_jobs_newest_first(world):
@@ -94,6 +111,7 @@ def test_progress_is_plain_lines_elsewhere(world):
     job = world.job([call("run", argv=["false"]), CHANGE_NOTES, say("Done.")])
 
     assert [line[10:] for line in job.process.stderr.splitlines()[1:]] == [
+        "remit found no test command, so nothing will be tested. --verify gives one.",
         "false (exit 1)",
         "write notes.txt",
     ]

@@ -135,6 +135,7 @@ def test_with_nothing_to_run_the_report_says_so(world):
 
     assert (job.outcome, job["verification"]) == (("done", None), "none")
     assert "Nothing was tested" in job.report
+    assert job.process.stderr.index("nothing will be tested") < job.process.stderr.index("notes.txt")
 
 
 def test_a_job_with_no_change_does_not_wait_for_the_base_tests(world):

@@ -16,6 +16,7 @@ from remit.core.job import dollars
 from remit.core.terminal import describe_action, one_line
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_SAID_ONCE = ("connect ", "formatting")  # an install makes hundreds of connections
 
 
 class Progress:
@@ -23,6 +24,7 @@ class Progress:
         self._live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._colour = self._live and not os.environ.get("NO_COLOR")
         self._open: dict[int, tuple[str, float]] = {}  # actions under way, and what each reserved
+        self._said: set[str] = set()  # since the last line that may repeat
         self._spent = self._budget = 0.0
         self._started = time.monotonic()
         self._lock = threading.Lock()
@@ -85,6 +87,8 @@ class Progress:
                 return
             case "forward":
                 text = f"lent port {facts['arguments']['port']}"
+            case "format":
+                text = "formatting"
             case action:
                 text = describe_action(action, facts["arguments"])
         if facts["initiator"] == "remit" and facts["action"] in ("read", "output", "notify", "prepare"):
@@ -111,6 +115,12 @@ class Progress:
             self._line(text if status == "ok" else f"{one_line(text, 60)} ({ending})")
 
     def _line(self, text: str, colour: str | None = None) -> None:
+        if not text.startswith(_SAID_ONCE):
+            self._said.clear()
+        elif text in self._said:
+            return
+        else:
+            self._said.add(text)
         cost, text = f"{dollars(self._spent):>8}", one_line(text, self._width() - 11)
         if self._colour:
             cost, text = click.style(cost, dim=True), click.style(text, fg=colour)

@@ -39,6 +39,8 @@ def describe_action(action: str, arguments: Mapping[str, Any]) -> str:
     if "argv" in arguments:
         command = shlex.join(arguments["argv"])
         return f"tests on the {arguments['on']}: {command}" if "on" in arguments else command
+    if "commands" in arguments:
+        return f"{action} {arguments['commands']}"
     if "paths" in arguments:
         return f"{action} {shlex.join(arguments['paths'])}"
     return " ".join([action, *(str(value) for value in arguments.values())])

@@ -8,6 +8,7 @@ from remit.core.terminal import one_line
 from remit.jobs.outcomes import Work
 from remit.jobs.verification import report as tests
 from remit.jobs.verification.verdict import FLOW, Check, Verified
+from remit.workspace.checks.judge import counted
 
 _SHOWN_OUTPUT_LINES = 12
 
@@ -29,9 +30,8 @@ def render(
         facts.append(f"- Branch: {job.branch}, on {job.base[:10]}. Uncommitted work is not part of it.")
     if job.verification:
         facts.append(f"- Verification: {job.verification}")
-    facts.append(
-        f"- Cost: {dollars(job.spent_usd)} of {dollars(job.budget_usd)}, {steps} steps with {job.model}"
-    )
+    cost = f"{dollars(job.spent_usd)} of {dollars(job.budget_usd)}"
+    facts.append(f"- Cost: {cost}, {counted(steps, 'step')} with {job.model}")
     if job.privacy == "local_only":
         facts.append("- Privacy: local_only")
     if job.sandbox == "none":

@@ -226,5 +226,7 @@ class Submission:
             inert = repo_config.inert_notices(self._config, granted)
             for text in (*inert, *exposure.lapsed_notices(self.base, granted), *notices):
                 record.notice(text)
+            if not (order.is_verified or order.read_only):
+                record.notice("remit found no test command, so nothing will be tested. --verify gives one.")
             if job.budget_usd < self._budget:
                 record.notice(f"{CONFIG} lowers the budget to {dollars(job.budget_usd)}.")

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from remit.workspace.checks.runners.tally import Tally, block
 
 SIGN = re.compile(r"^Test project /", re.MULTILINE)
 _RESULT = re.compile(r" *\d+/\d+ Test +#\d+: (.+?) \.*(?: +|\*\*\*)(Passed|(?<=\*)\w.*?) +[\d.]+ sec$")
 _START = re.compile(r" +Start +\d+: ")
+_PASSING_CASE = re.compile(r":PASS$|^\[ +(?:RUN|OK) +\]")  # of Unity and GoogleTest, inside one test
 _SUMMARY = re.compile(r"\d+% tests passed|No tests were found")
 
 
@@ -21,7 +23,8 @@ def read(lines: Sequence[str]) -> Tally:
             elif outcome in ("Skipped", "Not Run (Disabled)"):
                 tally.skipped.append(name)
             else:
-                tally.fail(name, f"{outcome}\n{block(lines, index + 1, _ends_output)}")
+                printed = block(lines, index + 1, _ends_output).split("\n")
+                tally.fail(name, "\n".join([outcome, *filterfalse(_PASSING_CASE.search, printed)]))
         elif _SUMMARY.match(line):
             tally.end = index
     if not tally.end:
