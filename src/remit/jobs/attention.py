@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from remit.core import saved
 from remit.core.paths import named
 from remit.policy import sensitive_files
 from remit.workspace.capture import Captured
@@ -33,7 +34,7 @@ def _changes_a_test(change: FileChange) -> bool:
     """Rust keeps its unit tests beside the code."""
     if not change.path.endswith(".rs") or is_test_path(change.path):
         return is_test_path(change.path)
-    texts = ((content or b"").decode("utf-8-sig", errors="replace") for content in (change.old, change.new))
+    texts = (saved.loose_text(content or b"") for content in (change.old, change.new))
     old, new = ({(case.name, case.body) for case in cases(change.path, text)} for text in texts)
     return bool(new - old)
 

@@ -12,6 +12,7 @@ from remit.core.errors import RemitError
 from remit.effects.files import write_whole
 from remit.gate.probe import list_models
 from remit.jobs import key_management, keys
+from remit.jobs.configuration.json_file import JsonFile
 from remit.jobs.configuration.settings import Settings, settings_path
 from remit.ledger.log import Ledger
 from remit.models import providers
@@ -84,7 +85,7 @@ def taking(offer: Offer, env: Mapping[str, str], settings: Settings) -> tuple[Mo
 def save(model: Model, settings: Settings) -> None:
     """Only what concerns `model` changes in the file, which may be a link into the user's dotfiles."""
     file = settings_path().resolve()
-    saved = json.loads((file.read_bytes().strip() if file.is_file() else b"") or b"{}")
+    saved = JsonFile(file).content
     saved["model"] = model.label
     if model.provider in settings.servers:
         saved.setdefault("servers", {})[model.provider] = settings.servers[model.provider]

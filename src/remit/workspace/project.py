@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from remit.core import saved
 from remit.core.effects import Place, ReadFile
 from remit.core.errors import ToolError
 from remit.workspace import hook_cache
@@ -50,7 +51,7 @@ class ProjectFiles:
         blobs = io.BytesIO(self._base.repository.git.run("cat-file", "--batch", feed=feed))
         for path in oids:
             if (size := blobs.readline().split()[-1]).isdigit():
-                self._texts[path] = blobs.read(int(size) + 1)[:-1].decode("utf-8-sig", errors="replace")
+                self._texts[path] = saved.loose_text(blobs.read(int(size) + 1)[:-1])
 
     def has_program(self, name: str) -> bool:
         if name not in self._programs:
@@ -138,7 +139,7 @@ class TreeFiles(ProjectFiles):
         for path in set(paths) - self._texts.keys():
             self._texts[path] = ""
             with suppress(ToolError):
-                self._texts[path] = self._tree.perform(ReadFile(path)).data.decode("utf-8-sig", "replace")
+                self._texts[path] = saved.loose_text(self._tree.perform(ReadFile(path)).data)
 
 
 def _needs_environment(clone: Path) -> bool:

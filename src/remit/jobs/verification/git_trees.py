@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from remit.core import saved
 from remit.effects.git import nul_separated
 from remit.workspace.store import Change, Store
 
@@ -40,7 +41,7 @@ def grafted(store: Store, tree: str, changes: Iterable[Change]) -> str:
 def read(store: Store, tree: str, path: str) -> str:
     """Empty if there is no such file."""
     blob = store.git.run("cat-file", "blob", f"{tree}:{path}", ok=(0, 128))
-    return blob.decode("utf-8-sig", errors="replace")
+    return saved.loose_text(blob)
 
 
 def renames(store: Store, tree: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from posixpath import basename
 
+from remit.core import saved
 from remit.jobs.verification import git_trees
 from remit.jobs.verification.stage import Stage
 from remit.jobs.verification.verdict import Argv, Check, Proof, Run
@@ -56,8 +57,7 @@ class NewTests:
         return sorted(names)
 
     def _cases(self, path: str, oid: str | None) -> list[Case]:
-        text = self._blobs.get(oid or "", b"").decode("utf-8-sig", errors="replace")
-        return cases(path, text.replace("\r\n", "\n"))
+        return cases(path, saved.loose_text(self._blobs.get(oid or "", b"")))
 
     def _test_part(self, change: Change) -> Change | None:
         """Rust keeps its unit tests at the end of the file that they test."""

@@ -6,6 +6,7 @@ import re
 from functools import cached_property
 from glob import escape, glob
 
+from remit.core import saved
 from remit.secrets.files import is_secret_path
 from remit.workspace.tree import Tree
 
@@ -100,8 +101,8 @@ class Facts:
         ]
         texts = {}
         for path in sorted(paths, key=is_template)[:_MOST_SETTINGS_FILES]:
-            with open(self._root / path, encoding="utf-8-sig", errors="replace") as file:
-                texts[path] = file.read(_LARGEST_SETTINGS)
+            with open(self._root / path, "rb") as file:
+                texts[path] = saved.loose_text(file.read(_LARGEST_SETTINGS))
         return texts
 
     def _glob(self, pattern: str) -> list[str]:

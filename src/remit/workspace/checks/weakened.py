@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import msgspec
 
+from remit.core import saved
 from remit.workspace.checks.narrowed import Texts, narrowed
 from remit.workspace.checks.testcode import Case, assertions, cases, code_lines, focus_marks, is_test_path
 
@@ -52,7 +53,7 @@ def weakened(
 
 
 def _text(content: bytes | None) -> str:
-    return (content or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return saved.loose_text(content or b"")
 
 
 def _match(old: list[Case], new: list[Case]) -> tuple[list[tuple[Case, Case]], list[Case]]:

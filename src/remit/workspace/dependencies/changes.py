@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from remit.core import saved
 from remit.ledger.log import digest
 from remit.workspace.dependencies.ecosystems import ECOSYSTEMS, PYTHON, Ecosystem
 from remit.workspace.store import Store
@@ -54,7 +55,7 @@ def changes_in(store: Store, tree: str, named: Collection[str]) -> list[Changed]
     found = []
     for ecosystem, reader, change in manifests:
         old, new = (
-            entries(reader, blobs[oid].decode("utf-8-sig", errors="replace")) if oid else set()
+            entries(reader, saved.loose_text(blobs[oid])) if oid else set()
             for oid in (change.old, change.new)
         )
         if old != new:
