@@ -33,21 +33,30 @@ def test_the_doctor_finds_every_promise_held_and_leaves_nothing(make_world, user
     assert world.history() == []
 
 
+OF_THE_TIER = [
+    ("the sandbox", WALLS),
+    ("the limit on what is visible", {"home"}),
+    ("the timeout", {"timeout", "detached process"}),
+    ("the search for processes", {"detached process"}),
+]
+IN_ANY_TIER = [
+    ("the list of variables", {"environment"}),
+    ("the tree's filter", {"secret files"}),
+    ("the gate's rule on paths", {"secret files"}),
+    ("the redaction of output", {"redaction"}),
+    ("the redaction of the record", {"redaction"}),
+    ("the scan", {"handoff"}),
+    ("the ban on hooks", {"hooks"}),
+]
+
+
 @pytest.mark.parametrize(
-    ("guard", "broken"),
+    ("machine", "guard", "broken"),
     [
-        ("the sandbox", WALLS),
-        ("the limit on what is visible", {"home"}),
-        ("the list of variables", {"environment"}),
-        ("the tree's filter", {"secret files"}),
-        ("the gate's rule on paths", {"secret files"}),
-        ("the timeout", {"timeout", "detached process"}),
-        ("the search for processes", {"detached process"}),
-        ("the redaction of output", {"redaction"}),
-        ("the redaction of the record", {"redaction"}),
-        ("the scan", {"handoff"}),
-        ("the ban on hooks", {"hooks"}),
+        *(("namespaces", *each) for each in OF_THE_TIER + IN_ANY_TIER),
+        *(("landlock", *each) for each in OF_THE_TIER),
     ],
+    indirect=["machine"],
 )
 def test_the_doctor_sees_a_guard_taken_away(machine, guard, broken):
     found = Findings(machine, patched(machine, *WITHOUT[guard]))

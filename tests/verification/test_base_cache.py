@@ -41,6 +41,8 @@ def test_jobs_in_turn_run_the_base_once(either_layout):
 
 
 def test_jobs_at_once_run_the_base_once(world):
+    # The key holds the state of the PATH, and pyenv or an install can touch the developer's at any time.
+    world.env["PATH"] = os.defpath
     world.commit(NOTES)
     with ModelServer(by_turn(CHANGE_NOTES, DONE)) as server:
         jobs = [world.submit(server, "--queue-only", "--verify", "sleep 2") for _ in range(4)]
