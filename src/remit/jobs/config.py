@@ -1,3 +1,0 @@
-"""Moved: edit jobs/configuration/config.py."""
-
-from remit.jobs.configuration.config import *  # noqa: F403

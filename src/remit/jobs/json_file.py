@@ -1,3 +1,0 @@
-"""Moved: edit jobs/configuration/json_file.py."""
-
-from remit.jobs.configuration.json_file import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved: edit jobs/configuration/settings.py."""
-
-from remit.jobs.configuration.settings import *  # noqa: F403
