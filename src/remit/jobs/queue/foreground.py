@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack
 
 from remit.core.event import Event
 from remit.core.job import Job
@@ -29,15 +29,16 @@ def submit_and_run(
     lock = folder.try_lock()
     assert lock  # the id is new
     ledger.listener = show
-    try:
-        with closing(lock):
+    with ExitStack() as holding:
+        holding.callback(lock.close)
+        try:
             run_here(ledger, request.id, submission.record(ledger))
-    finally:
-        ledger.listener = None
-        if not is_taken(ledger, request.id):
-            files.remove(folder.path)
-    job = find_job(ledger, request.id)
-    if needs_a_worker(job) or (job.state == "queued" and not job.detail):
-        with handing_over([job.id]):
-            pass
+        finally:
+            ledger.listener = None
+            if not is_taken(ledger, request.id):
+                files.remove(folder.path)
+        job = find_job(ledger, request.id)
+        if needs_a_worker(job) or (job.state == "queued" and not job.detail):
+            with handing_over([job.id]):
+                holding.close()  # only now, or a worker could take the job without its key
     return job

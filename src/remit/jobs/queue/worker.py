@@ -82,6 +82,7 @@ class Worker:
             clear_after_deaths(self._ledger)
             http.warm_up()
             Scanner({}, cache_dir()).spans(b"")
+            self._hear_starter()
             while not self._stopping and not self._is_finished():
                 self._wait()
         finally:
@@ -92,6 +93,12 @@ class Worker:
     def _ledger(self) -> Ledger:
         self._open_ledger = self._open_ledger or Ledger()
         return self._open_ledger
+
+    def _hear_starter(self) -> None:
+        """A command that starts a worker hands it an environment, which may have the key of a due job."""
+        deadline = time.monotonic() + _LINGER_SECONDS
+        while self._until == "idle" and not (self._handed or self._stopping) and time.monotonic() < deadline:
+            self._wait()
 
     def _is_finished(self) -> bool:
         """Starts what can be started."""
