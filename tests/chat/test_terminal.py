@@ -276,6 +276,13 @@ def test_a_signal_to_end_ends_the_chat_and_its_sandbox(world):
         until(lambda: not world.processes())
 
 
+def test_a_signal_to_end_ends_a_chat_that_has_only_drawn_its_prompt(world):
+    with chatting(world, []) as terminal:
+        terminal.until(lambda: "›".encode() in terminal.raw)
+        terminal.process.terminate()
+        assert terminal.exit_status() != 0
+
+
 def test_run_in_the_background_of_a_terminal_neither_hangs_nor_asks(world, monkeypatch):
     # As `timeout` does it: a process group of its own, which the terminal doesn't give its keys to.
     launcher = world.folder / "background.py"

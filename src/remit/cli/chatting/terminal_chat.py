@@ -60,6 +60,7 @@ class TerminalChat:
                 self._take(first)
             self._converse(prompt)
         finally:
+            self._pool.shutdown()  # a signal inside `submit` leaves a thread that Python's exit never ends
             if self._loading and not self._loading.exception():
                 self._slash().close()
 
