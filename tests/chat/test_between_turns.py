@@ -174,7 +174,7 @@ def test_a_dry_run_that_goes_on_has_its_earlier_changes_and_a_real_turn_has_none
 
 
 def test_a_first_turn_goes_on_after_its_install_was_answered(world):
-    world.commit({".remit/config.json": '{"setup": "npm ci"}'})
+    world.commit({".remit/config.json": '{"setup": "npm ci --registry http://registry.invalid"}'})
     assert run(world, []).status == 3
     [waiting] = json.loads(world.remit("approvals", "--json").stdout)
     assert f"--resume {waiting['job']} PROMPT" in world.remit("deny", waiting["id"]).stderr
@@ -248,6 +248,6 @@ def test_a_late_approval_that_conflicts_says_how_to_go_on(world):
 def test_the_answer_to_an_install_applies_no_changes_that_were_set_aside(world):
     run(world, [write("b.txt")])  # the script ends, so the turn fails
     run(world, [DONE], "--continue", "--read-only")
-    world.commit({".remit/config.json": '{"setup": "npm ci"}'})
+    world.commit({".remit/config.json": '{"setup": "npm ci --registry http://registry.invalid"}'})
     assert run(world, [], "--continue").status == 3
     assert answer_later(world, "deny").returncode == 0 and not (world.repo / "b.txt").exists()

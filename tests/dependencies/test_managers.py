@@ -136,7 +136,8 @@ def test_packages_that_a_tool_keeps_under_the_home_folder_are_cached_too(machine
     ended = drive(machine, site, [run(check), CHANGE_NOTES], "--verify", check)
 
     assert (ended.job["state"], ended.categories) == ("done", ["network"]), ended.job["detail"]
-    assert "[exit" not in ended.server.tool_results()[0] and len(setups(machine)) == 1
+    assert "[exit" not in ended.server.tool_results()[0]
+    assert [row["decision"] for row in setups(machine) if row["category"] == "network"] == ["approved"]
     assert not any((machine.home / name).exists() for name in ("go", ".cargo", ".m2", ".gradle"))
 
 
