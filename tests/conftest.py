@@ -1,6 +1,8 @@
 import os
 import signal
+import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ from remit.effects import files
 from remit.models.prices import price_for
 from remit.models.providers import resolve
 from remit.secrets.scanner import Scanner
-from tests.support import programs
+from tests.support import preloaded, programs
 from tests.support.databases import mariadb, postgres, postgres_url  # noqa: F401
 from tests.support.model_server import MODELS, ModelServer
 from tests.support.world import World
@@ -30,6 +32,12 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if programs.without_servers and item.get_closest_marker("servers"):
         pytest.skip(programs.LEFT_OUT)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _preloaded_remit():
+    with preloaded.running() if programs.without_servers and sys.platform == "linux" else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")

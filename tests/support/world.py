@@ -20,6 +20,7 @@ from remit.effects.sandbox.plan import Tier
 from remit.jobs.doctor.first_run import PASSES, pass_name
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
+from tests.support import preloaded
 from tests.support.launch_as import NOBODY
 from tests.support.model_server import ModelServer
 
@@ -149,24 +150,27 @@ class World:
             for status, path in zip(fields[::2], fields[1::2], strict=False)
         }
 
-    def start(self, *arguments, env=None, cwd=None, **options):
+    def start(self, *arguments, env=None, cwd=None, may_fork=False, **options):
         if "--nobody" in self.launch:
             # Only root's files, so that a running job sees none of its own change.
             # It fails for those that one has just removed.
             subprocess.run(["chown", "-fhR", "--from=0", f"{NOBODY}:{NOBODY}", self.folder], check=False)
+        env = self.env | (env or {})
         launcher = [sys.executable, LAUNCHER, *self.launch] if self.launch else []
+        if may_fork and not launcher:
+            launcher = preloaded.launcher(env)
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [*launcher, REMIT, *arguments],
             cwd=cwd or self.repo,
-            env=self.env | (env or {}),
+            env=env,
             **{"text": True, "errors": "surrogateescape", **pipes, **options},
         )
 
     def remit(self, *arguments, feed=None, **options):
-        with self.start(
-            *arguments, **options, **({} if feed is None else {"stdin": subprocess.PIPE})
-        ) as process:
+        may_fork = options.keys() <= {"env", "cwd"}
+        options |= {} if feed is None else {"stdin": subprocess.PIPE}
+        with self.start(*arguments, may_fork=may_fork, **options) as process:
             try:
                 output, errors = process.communicate(feed, timeout=150)
             finally:
