@@ -16,7 +16,7 @@ def write(path, content="new\n"):
 
 
 def shell(script):
-    return call("run", argv=["python3", "-c", f"import os; os.system({script!r})"])
+    return call("run", argv=["python3", "-S", "-c", f"import os; os.system({script!r})"])
 
 
 def meanwhile(act, reply):

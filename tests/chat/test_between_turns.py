@@ -106,7 +106,12 @@ def test_a_chat_that_is_taken_up_hears_of_an_undo_and_of_nothing_else(world):
 def test_what_a_background_command_writes_between_turns_joins_the_next_patch(world, act):
     waits = "import os, time\nwhile not os.path.exists('/tmp/go'): time.sleep(.02)\n"
     waits += "time.sleep(1); open('made.txt', 'w').write('late')"
-    script = [call("run", argv=["python3", "-c", waits], background=True), shell("touch /tmp/go"), DONE, DONE]
+    script = [
+        call("run", argv=["python3", "-S", "-c", waits], background=True),
+        shell("touch /tmp/go"),
+        DONE,
+        DONE,
+    ]
     with chatting(world, script) as terminal:
         terminal.ask("one")
         until(lambda: any(each.read_text() for each in world.remit_home.glob("chats/**/files/made.txt")))

@@ -23,7 +23,7 @@ for folder, folders, names in os.walk("."):
         found[path[2:]] = "->" + os.readlink(path) if os.path.islink(path) else (
             "x" * (os.stat(path).st_mode >> 6 & 1) + ":" + open(path, newline="").read())
 """
-SURVEY = call("run", argv=["python3", "-c", _SURVEY + "print(json.dumps(found))"])
+SURVEY = call("run", argv=["python3", "-S", "-c", _SURVEY + "print(json.dumps(found))"])
 
 
 def users_files(folder):

@@ -32,7 +32,7 @@ def made(world):
 
 @pytest.mark.parametrize("columns", [80, 160])
 def test_a_turn_shows_folded_calls_markdown_the_patch_and_the_cost(world, columns):
-    long = ["python3", "-c", "print('x\\n' * 50); raise SystemExit(2)  # " + "long " * 60]
+    long = ["python3", "-S", "-c", "print('x\\n' * 50); raise SystemExit(2)  # " + "long " * 60]
     answer = say("# Result\n\nA **bold** List<String>.\n\n```python\nx = 1\n```\n")
     script = [call("read", path="a.txt") + call("run", argv=long), edit("a.txt", "line 1\n", "one\n"), answer]
     with chatting(world, script, columns=columns) as terminal:

@@ -32,7 +32,7 @@ def run(*argv):
 
 
 def python(code):
-    return run("python3", "-c", code)
+    return run("python3", "-S", "-c", code)
 
 
 @pytest.fixture

@@ -22,10 +22,10 @@ def waiting(world, job_id, number):
 
 def test_a_paused_job_sends_only_what_was_shown_and_keeps_its_sandbox(world):
     world.commit({"a.py": ""})
-    make = call("run", argv=["python3", "-c", f"print('still here', file=open({MARK}, 'w'))"])
+    make = call("run", argv=["python3", "-S", "-c", f"print('still here', file=open({MARK}, 'w'))"])
     script = [
         make,
-        call("run", argv=["python3", "-c", f"print(open({MARK}).read().strip())"]),
+        call("run", argv=["python3", "-S", "-c", f"print(open({MARK}).read().strip())"]),
         error(529, retry_after=0),
         say("Done."),
     ]

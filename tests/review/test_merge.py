@@ -81,7 +81,12 @@ def test_whatever_is_in_the_way_is_refused(world):
 def test_files_and_folders_can_swap_places(world):
     swap = call(
         "run",
-        argv=["python3", "-c", "from shutil import move; move('a', 'c'); move('b', 'a'); move('c', 'b')"],
+        argv=[
+            "python3",
+            "-S",
+            "-c",
+            "from shutil import move; move('a', 'c'); move('b', 'a'); move('c', 'b')",
+        ],
     )
     job = notes_job(world, swap, files={"a": "file\n", "b/inner": "inner\n"})
     assert world.remit("merge", job["id"]).returncode == 0

@@ -95,7 +95,7 @@ def run(*argv, **options):
 
 
 def python(code, **options):
-    return run("python3", "-c", code, **options)
+    return run("python3", "-S", "-c", code, **options)
 
 
 def steps(world, *turns, arguments=(), **options):

@@ -160,7 +160,9 @@ def test_each_command_has_its_touched_files(machine):
         ("ls",): [],
         ("mv", "d", "f"): ["d/one", "d/two", "f/one", "f/two"],
         ("touch", "f/one"): ["f/one"],
-        ("python3", "-c", "import os; os.remove('e/old'); os.rmdir('e'); os.makedirs('e/g')"): ["e/old"],
+        ("python3", "-S", "-c", "import os; os.remove('e/old'); os.rmdir('e'); os.makedirs('e/g')"): [
+            "e/old"
+        ],
         ("touch", "e/g/deep"): ["e/g/deep"],
         ("touch", ".venv/lib/module.py"): [".venv/lib/module.py"],
     }

@@ -51,13 +51,13 @@ def test_commands_reach_a_port_of_remit_until_it_is_closed(start_tree, tier):
     with tree.open_port() as listener:
         host, port = listener.getsockname()
         send = f"import socket; socket.create_connection(('127.0.0.1', {port})).send(b'hello')"
-        assert (host, output(tree, "python3", "-c", send)) == ("127.0.0.1", "")
+        assert (host, output(tree, "python3", "-S", "-c", send)) == ("127.0.0.1", "")
         with listener.accept()[0] as connection:
             assert connection.recv(5) == b"hello"
-    assert "ConnectionRefusedError" in output(tree, "python3", "-c", send)
+    assert "ConnectionRefusedError" in output(tree, "python3", "-S", "-c", send)
     if ON_LINUX:  # Seatbelt's port stays reserved
         with socket.create_server((host, port)):
-            assert "ConnectionRefusedError" in output(tree, "python3", "-c", send)
+            assert "ConnectionRefusedError" in output(tree, "python3", "-S", "-c", send)
 
 
 @pytest.mark.parametrize("tier", TIERS)

@@ -21,4 +21,4 @@ CHANGE_NOTES = call("edit", path="notes.txt", old="two", new="2")
 
 
 def python(code, **options):
-    return call("run", argv=["python3", "-c", code], **options)
+    return call("run", argv=["python3", "-S", "-c", code], **options)

@@ -35,7 +35,7 @@ class Hold:
 
 
 def append(text, path="log.txt"):
-    return call("run", argv=["python3", "-c", f"open({path!r}, 'a').write({text!r})"])
+    return call("run", argv=["python3", "-S", "-c", f"open({path!r}, 'a').write({text!r})"])
 
 
 def last_text(request):
