@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from remit.apps.names import words
 from remit.apps.tool import Listing
@@ -27,7 +27,7 @@ def search(tools: Sequence[Listing], request: str, limit: int = 10) -> list[List
     """The best first. A tool that shares no word with the request is left out."""
     asked = _Request(request)
     terms = asked.terms
-    entries = [_Entry(tool) for tool in tools]
+    entries = list(map(_entry, tools))
     found = Counter(term for entry in entries for term in terms.keys() & entry.weights.keys())
     rarity = {term: math.log(1 + (len(tools) - n + 0.5) / (n + 0.5)) for term, n in found.items()}
     # A tool is no better for having a rare synonym in place of the common word that was asked for.
@@ -103,6 +103,9 @@ class _Entry:
         if asked.intent == "read" and asked.is_plural != self._is_of_one:
             score *= 1.2
         return score * (0.8 if self.tool.deprecated else 1)
+
+
+_entry = lru_cache(20_000)(_Entry)  # for a server, and for an agent that searches again
 
 
 @cache
