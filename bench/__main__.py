@@ -19,7 +19,7 @@ from bench.harness.sampling import Bench, OutOfTime
 from bench.harness.user import warm_caches
 
 FEATURES = (
-    *("job", "large_repo", "ledger", "review", "chat", "scan", "brain"),
+    *("job", "large_repo", "suite", "ledger", "review", "chat", "scan", "brain"),
     *("openapi", "source", "databases", "tools"),
     *("flows", "web_flow", "android", "watching", "gateway", "fleet"),
 )
@@ -30,7 +30,7 @@ def parse() -> argparse.Namespace:
     option = parser.add_argument
     option("--peers", type=absolute, metavar="DIR", help="from bench/install_peers")
     option("--only", nargs="+", choices=FEATURES, default=FEATURES, metavar="NAME", help=", ".join(FEATURES))
-    option("--rounds", type=positive, default=5, metavar="N", help="samples, or seconds, for each figure")
+    option("--rounds", type=positive, default=3, metavar="N", help="samples, or seconds, for each figure")
     option("--seed", type=int, default=0, help="for the generated inputs")
     option("--patience", type=positive, default=300, metavar="SECONDS", help="for one feature")
     option("--json", type=absolute, metavar="FILE", help="also write every sample there")

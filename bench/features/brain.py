@@ -1,11 +1,13 @@
 """300 files of Python and TypeScript, and 3,000."""
 
 import shutil
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from bench.harness.faces import Floors, bare_servers
 from bench.harness.process import Took, require
-from bench.harness.sampling import Bench
+from bench.harness.sampling import Bench, Samples, holding
 from bench.harness.table import LARGE, SIZES, SMALL
 from bench.harness.user import User
 from bench.inputs import code
@@ -36,50 +38,40 @@ def compare(bench: Bench, size: str, ours: User, theirs: User, name: str) -> str
     def peer(*arguments: str, **how: bool) -> Took:
         return theirs.run(bench.peer(PROGRAM), *arguments, **how)
 
-    def row(measure: str, our_side: partial, their_side: partial, **targets: float | None):
-        return bench.compare(f"{measure}, CPU", size, {"CLI": our_side}, {PEER: their_side}, "cpu", **targets)
+    def row(measure: str, our_side: Callable, their_side: Callable, ratio: float, **more: float) -> Samples:
+        sides = {"CLI": our_side}, {PEER: their_side}
+        return bench.compare(f"{measure}, CPU", size, *sides, "cpu", ratio=ratio, **more)
 
-    def cold(user: User, folder: str, index: partial) -> Took:
-        shutil.rmtree(user.repo / folder, ignore_errors=True)
-        return index(weigh=True)
-
-    def changed(user: User, update: partial, find: partial) -> Took:
-        before, file = find().out, user.repo / path
-        file.write_bytes(b"\n" + file.read_bytes())
-        took = update()
-        require(find().out != before, f"the change to {path} went unseen")
-        return took
-
-    index, sync = partial(remit, "index"), partial(peer, "sync")
-    colds = (
-        partial(cold, ours, ".remit", index),
-        partial(cold, theirs, ".codegraph", partial(peer, "init", "--yes")),
-    )
-    samples = row("A cold index", *colds, ratio=1 / 3, growth=None if bench.options.code else 12)
+    index, sync, init = partial(remit, "index"), partial(peer, "sync"), partial(peer, "init", "--yes")
+    colds = partial(cold, ours.repo / ".remit", index), partial(cold, theirs.repo / ".codegraph", init)
+    samples = row("A cold index", *colds, 1 / 3, **({} if bench.options.code else {"growth": 12}))
     memory = samples.of("CLI", "mb"), samples.of(PEER, "mb")
     bench.put("A cold index, memory", "CLI", size, *memory, ratio=1 / 4 if is_large else None)
-    row("No change", index, sync, ratio=1 / 4)
-    row(
-        "callers", *(lambda ask=ask: ask("callers", name).holding(name) for ask in (remit, peer)), ratio=1 / 2
-    )
-    path = remit("find", name, "--json").json[0]["path"]
-    updates = partial(changed, ours, index, partial(remit, "find", name))
-    row(
-        "One changed file",
-        updates,
-        partial(changed, theirs, sync, partial(peer, "query", name)),
-        ratio=1 / 10 if is_large else 1 / 3,
-    )
-    row(
-        "find",
-        *(
-            lambda ask=ask: ask(name).holding(path)
-            for ask in (partial(remit, "find"), partial(peer, "query"))
-        ),
-        ratio=1 / 2,
-    )
-    row("impact", partial(remit, "impact", path), partial(peer, "impact", name), ratio=1 / 2)
+    row("No change", index, sync, 1 / 4)
+    found = remit("find", name, "--json").json[0]
+    path, depth = found["path"], "--depth=2"
+    finds = holding(path, remit, "find", name), holding(path, peer, "query", name)
+    row("find", *finds, 1 / 2)
+    row("callers", *(holding(":", ask, "callers", name) for ask in (remit, peer)), 1 / 2)
+    place = f"{path}:{found['line']}"
+    row("impact", partial(remit, "impact", place, depth), partial(peer, "impact", name, depth), 1 / 2)
+    our_change = partial(changed, ours.repo / path, index, finds[0])
+    their_change = partial(changed, theirs.repo / path, sync, finds[1])
+    row("One changed file", our_change, their_change, 1 / 10 if is_large else 1 / 3)
     return path
+
+
+def cold(folder: Path, index: Callable[..., Took]) -> Took:
+    shutil.rmtree(folder, ignore_errors=True)
+    return index(weigh=True)
+
+
+def changed(file: Path, update: Callable[[], Took], find: Callable[[], Took]) -> Took:
+    before = find().out
+    file.write_bytes(b"\n" + file.read_bytes())
+    took = update()
+    require(find().out != before, f"the change to {file.name} went unseen")
+    return took
 
 
 def queries(bench: Bench, floors: Floors, size: str, user: User, name: str, path: str) -> None:

@@ -66,7 +66,14 @@ def checked(user: User, turn: Callable[[], Took]) -> Took:
     with (user.repo / "README.md").open("a") as readme:
         readme.write("One more line.\n")
     before, took = (user.repo / NOTES).read_text(), turn()
-    require((user.repo / NOTES).read_text() != before, "the agent's edit did not land")
+    require((user.repo / NOTES).read_text() != before, f"{NOTES} did not change")
+    return took
+
+
+def undo(user: User, turn: Callable[[], Took]) -> Took:
+    turn()
+    edited, took = (user.repo / NOTES).read_text(), checked(user, partial(user.remit, "undo"))
+    (user.repo / NOTES).write_text(edited)  # the script's next edit expects it
     return took
 
 
@@ -88,6 +95,9 @@ def measure(bench: Bench) -> None:
             turn[size] = turns(bench, size, user)
             run = partial(checked, user, partial(user.remit, "run", "change it"))
             starts = bench.sample("A start", size, {"prompt": partial(prompt, user), "run": run})
+            bench.compare(
+                "Undo", size, {"CLI": partial(undo, user, run)}, {"a bare Python start": user.bare_python}
+            )
         first_request = peer.of("pi", "start", "s")
         bench.put("The prompt appears", "CLI", size, starts.of("prompt"), first_request, ratio=1 / 2)
         bench.put("A turn as a whole process", "CLI", size, starts.of("run"), peer.of("pi"))

@@ -23,7 +23,7 @@ from tests.support.paced_server import PacedServer, by_turn
 from tests.support.world import World, until
 
 CALL_SECONDS = 1.0
-WORKERS, SLOTS, STEPS = {SMALL: 1, LARGE: 4}, 2, 10
+WORKERS, SLOTS, STEPS = {SMALL: 1, LARGE: 4}, 2, 12
 WARM_UP = "Warm up."
 WRITERS, WRITING_SECONDS = 4, 1
 

@@ -15,7 +15,8 @@ from bench.harness.table import LARGE, SIZES, Cell, Figure, Row, Section
 from bench.harness.user import User
 
 Sides = dict[str, Callable[[], Any]]
-QUICK_SECONDS, QUICK_FACTOR = 0.02, 6  # what is this quick gets this many times the samples
+# What is quick gets more samples: for each round, up to so many in so many seconds.
+QUICK_SAMPLES, QUICK_SECONDS = 10, 0.2
 UNITS = {"s": "s", "cpu": "s", "mb": "MB"}
 
 
@@ -80,8 +81,8 @@ class Bench:
             count = len(results[name]) - 1
             if count < 1:
                 return count < 0 or not (once or (size == LARGE and spent[name] > rounds))
-            is_quick = spent[name] / count < QUICK_SECONDS
-            return spent[name] < rounds and count < rounds * (QUICK_FACTOR if is_quick else 1)
+            is_quick = spent[name] < rounds * QUICK_SECONDS
+            return spent[name] < rounds and count < rounds * (QUICK_SAMPLES if is_quick else 1)
 
         while pending := [*filter(wants_more, results)]:
             for name in pending:

@@ -68,7 +68,7 @@ def number(value: float) -> str:
 
 
 def quantity(unit: str, *values: float) -> str:
-    if unit == "s" and max(values) < 1:
+    if unit == "s" and min(values) < 1:
         unit, values = "ms", tuple(each * 1000 for each in values)
     return f"{' / '.join(map(number, values))} {unit}".strip()
 

@@ -1,4 +1,4 @@
-"""Source code: a project in Python and TypeScript whose modules call each other, and a Flask app."""
+"""Source code: Python and TypeScript modules that call each other, a Flask app, and a test suite."""
 
 from random import Random
 
@@ -23,6 +23,14 @@ TYPESCRIPT = {
     "  get(key: number) {{ return this.{field}()[key]; }}\n"
     "  {field}() {{ return {first}({second}(this.rows)); }}\n}}\n",
 }
+TEST = """
+    def test_{name}(self):
+        rows = [{{"{name}": n}} for n in range({count})]
+        with tempfile.TemporaryFile("w+") as file:
+            file.write(json.dumps(rows))
+            file.seek(0)
+            self.assertEqual(json.load(file), rows)
+"""
 
 
 def project(rng: Random, count: int) -> dict[str, str]:
@@ -70,3 +78,14 @@ def flask_app(rng: Random, routes: int) -> dict[str, str]:
     main += "\napp = Flask(__name__)\n"
     main += "".join(f'app.register_blueprint({name}, url_prefix="/{name}")\n' for name in names)
     return files | {"portal/app.py": main}
+
+
+def unit_tests(rng: Random, tests: int) -> dict[str, str]:
+    """Ten in each module."""
+    files = {".gitignore": "__pycache__/\n", "tests/__init__.py": ""}
+    for module in words(rng, tests // 10):
+        text = "import json\nimport tempfile\nimport unittest\n\n\nclass Saving(unittest.TestCase):\n"
+        for name in words(rng, 10):
+            text += TEST.format(name=name, count=rng.randint(100, 1000))
+        files[f"tests/test_{module}.py"] = text
+    return files
