@@ -34,13 +34,13 @@ def brain(caller: Caller, asked: GraphQuestion) -> str:
 
 class _Graph:
     def __init__(self, caller: Caller) -> None:
-        self._root, self._excludes = caller.root, caller.excludes
+        self._root, self._excludes, self._listing = caller.root, caller.excludes, caller.listing
 
     def perform(self, effect: Effect) -> Outcome:
         from remit.brain import briefly, checkout
 
         assert isinstance(effect, AskGraph)
-        with checkout.open_graph(self._root, excludes=self._excludes) as graph:
+        with checkout.open_graph(self._root, excludes=self._excludes, listing=self._listing) as graph:
             text, _ = briefly.answer(
                 graph, effect.ask, effect.about, lambda: checkout.committed_versions(graph)
             )

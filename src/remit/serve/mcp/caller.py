@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from remit.brain.listing import Listing
 from remit.core.job import Job
 from remit.gate.record import Record
 from remit.jobs import exclusions
@@ -52,8 +53,12 @@ class Caller(Visit):
         return list(filter(self.sees, super()._rows(prefix)))
 
     @cached_property
+    def listing(self) -> Listing:
+        return Listing(self.root)
+
+    @cached_property
     def record(self) -> Record:
-        return Record(self.ledger, "", redactor_in(self.root), str(self.root))
+        return Record(self.ledger, "", redactor_in(self.root, self.listing), str(self.root))
 
     @cached_property
     def excludes(self) -> Exclusions | None:
