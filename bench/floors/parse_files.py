@@ -1,6 +1,7 @@
 """Parse each Python or YAML file under the current folder, and no more: py|yaml."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 if sys.argv[1] == "py":
@@ -12,4 +13,6 @@ else:
         return list(yaml.load_all(data, yaml.CSafeLoader))
 
 
-print(sum(bool(parse(path.read_bytes())) for path in Path().rglob(f"*.{sys.argv[1]}")))
+for path in Path().rglob(f"*.{sys.argv[1]}"):
+    with suppress(SyntaxError):  # it may be for a newer Python
+        parse(path.read_bytes())
