@@ -35,8 +35,9 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _preloaded_remit():
-    with preloaded.running() if programs.without_servers and sys.platform == "linux" else nullcontext():
+def _preloaded_remit(rules_cache):
+    is_quick = programs.without_servers and sys.platform == "linux"
+    with preloaded.in_use(rules_cache) if is_quick else nullcontext():
         yield
 
 

@@ -104,8 +104,9 @@ def prepare_server(statements):
     hosts.BOOT = hosts.BOOT.removesuffix("main()") + "; ".join([imports, *statements, "main()"])
 
 
-if __name__ == "__main__":
-    arguments, changes = sys.argv[1:], []
+def become(arguments):
+    """Follows the options that lead the arguments, and returns the rest."""
+    changes = []
     while arguments[0].startswith("--"):
         match arguments.pop(0).split("="):
             case ["--nobody"]:
@@ -132,10 +133,16 @@ if __name__ == "__main__":
                 changes.append(f"version = min(landlock.abi(), {version}); landlock.abi = lambda: version")
             case unknown:
                 sys.exit(f"Unknown option {unknown}")
-    if not changes:
-        os.execvp(arguments[0], arguments)
     if os.getuid() == NOBODY:
         kernel.prctl(kernel.PR_SET_DUMPABLE, 1)  # as an exec would have left it
-    prepare_server(changes)
-    sys.argv = arguments
-    runpy.run_path(arguments[0], run_name="__main__")
+    if changes:
+        prepare_server(changes)
+    return arguments
+
+
+if __name__ == "__main__":
+    changes_code = any(each.startswith(("--portable", "--landlock-abi")) for each in sys.argv)
+    sys.argv = become(sys.argv[1:])
+    if not changes_code:
+        os.execvp(sys.argv[0], sys.argv)
+    runpy.run_path(sys.argv[0], run_name="__main__")

@@ -14,7 +14,11 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from tests.support import launch_as
 
 # It stands where the command would: it hands over its streams, and ends with the fork's status.
 _STAND_IN = """
@@ -29,43 +33,56 @@ posix._exit(line.recv(1)[0])
 _PACKAGES = "agent apps brain chat cli core gate jobs ledger models policy qa secrets workspace"
 _HEAVY = ("sql", "stores", "fleet", "price_list", "android", "web", "chatting", "serve", "mcp", "acp")
 _READ_AT_START = ("PYTHON", "LC_", "LD_", "TZ")
-_address, _mounts = None, None
+_PROJECT = Path(__file__).parents[2]
+_start = None
 
 
 def launcher(env):
-    """What goes before the command, or nothing if only a new process would show the same."""
+    """What takes the place of `python launch_as.py`, or nothing if only a new process would show the same."""
     is_plain = env.get("LANG") == "C.UTF-8" and not any(name.startswith(_READ_AT_START) for name in env)
-    if _address and is_plain and os.readlink("/proc/thread-self/ns/mnt") == _mounts:
-        return [sys.executable, "-I", "-S", "-c", _STAND_IN, _address]
+    if _start and is_plain:
+        return [sys.executable, "-I", "-S", "-c", _STAND_IN, _start(os.readlink("/proc/thread-self/ns/mnt"))]
     return []
 
 
 @contextmanager
-def running():
-    global _address, _mounts
+def in_use(rules_cache):
+    global _start
+    with ExitStack() as stack:
+        # A test may move into a mount namespace of its own, which an earlier process would not see.
+        _start = cache(lambda _mounts: stack.enter_context(_running(rules_cache)))
+        yield
+        _start = None
+
+
+@contextmanager
+def _running(rules_cache):
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(f"{folder}/line")
         listener.listen()
         with subprocess.Popen(
-            [sys.executable, "-P", __file__, str(listener.fileno())],
+            [sys.executable, "-m", __name__, str(listener.fileno()), rules_cache / "secret-rules"],
+            cwd=_PROJECT,
             env={"HOME": folder, "LANG": "C.UTF-8"},
             pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         ) as process:
             listener.close()
-            _address, _mounts = f"{folder}/line", os.readlink("/proc/thread-self/ns/mnt")
             try:
-                yield
+                yield f"{folder}/line"
             finally:
-                _address = None
                 process.kill()
 
 
-def _load():
+def _load(rules_folder):
+    import kingfisher_sdk
+
     for package in _PACKAGES.split():
         _load_all(importlib.import_module(f"remit.{package}"))
     importlib.import_module("remit.effects.http").warm_up()
+    rules = kingfisher_sdk.Rules(cache_dir=rules_folder)
+    kingfisher_sdk.Rules = lambda **_: rules
     gc.freeze()
 
 
@@ -117,6 +134,8 @@ def _report_the_end(command, line):
 
 
 if __name__ == "__main__":
-    _load()
+    del sys.path[0]
+    _load(sys.argv[2])
     _serve(socket.socket(fileno=int(sys.argv[1])))
+    sys.argv = launch_as.become(sys.argv)
     importlib.import_module("remit.cli.main").main()
