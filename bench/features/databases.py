@@ -80,7 +80,7 @@ def pages(bench: Bench, product: str, make: Maker) -> None:
     user.remit("sync", "--db", url)
     for size, rows in ROWS.items():
         arguments = json.dumps({"statement": f"SELECT * FROM t{rows}"})
-        ours = {"CLI": holding("1000", user.remit, "call", "sql", "--args", arguments, weigh=True)}
+        ours = {"CLI": holding("forty", user.remit, "call", "sql", "--args", arguments, weigh=True)}
         floor = {"its driver": partial(user.floor, "sql_page", url, f"t{rows}")}
         samples = bench.compare(f"{product}: a first page", size, ours, floor)
         bench.put(f"{product}: its memory", "CLI", size, samples.of("CLI", "mb"), growth=1.1)
