@@ -21,23 +21,23 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--without-servers", action="store_true", help="leave out what needs a big program")
+    parser.addoption("--quick", action="store_true", help="as scripts/test does with no arguments")
 
 
 def pytest_configure(config):
-    programs.without_servers = config.getoption("--without-servers")
+    programs.is_quick = config.getoption("--quick")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    if programs.without_servers and item.get_closest_marker("servers"):
+    if programs.is_quick and (item.get_closest_marker("servers") or item.get_closest_marker("chaos")):
         pytest.skip(programs.LEFT_OUT)
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _preloaded_remit(rules_cache):
-    is_quick = programs.without_servers and sys.platform == "linux"
-    with preloaded.in_use(rules_cache) if is_quick else nullcontext():
+    may_fork = programs.is_quick and sys.platform == "linux"
+    with preloaded.in_use(rules_cache) if may_fork else nullcontext():
         yield
 
 
@@ -58,6 +58,8 @@ def make_world(rules_cache):
     worlds = []
 
     def make(*launch):
+        if programs.is_quick and launch:
+            pytest.skip(programs.LEFT_OUT)
         if os.geteuid() != 0:
             launch = tuple(each for each in launch if each != "--nobody")
         worlds.append(World(Path(tempfile.mkdtemp(prefix="remit-test-")).resolve(), rules_cache, launch))

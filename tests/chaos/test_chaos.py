@@ -1,6 +1,10 @@
 """The short chaos run. `python -m bench.chaos workers` is the long one."""
 
+import pytest
+
 from tests.support.chaos import chaos
+
+pytestmark = pytest.mark.chaos
 
 
 def test_jobs_end_as_if_nothing_had_been_killed(make_world):

@@ -25,6 +25,8 @@ from tests.support.model_script import say
 from tests.support.paced_server import PacedServer, by_turn
 from tests.support.world import until
 
+pytestmark = pytest.mark.chaos
+
 
 @pytest.mark.parametrize(
     ("either_layout", "victim"),

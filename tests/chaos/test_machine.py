@@ -18,6 +18,8 @@ from tests.support.model_script import error, say
 from tests.support.paced_server import PacedServer, by_turn
 from tests.support.world import until
 
+pytestmark = pytest.mark.chaos
+
 
 @pytest.fixture
 def small_disk(world):

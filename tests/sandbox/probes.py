@@ -81,7 +81,7 @@ print(json.dumps(seen, default=str))
 def probe(world, expressions, *arguments, **options):
     """Each expression's value inside the sandbox, or "refused" if it raised OSError."""
     world.commit({"probes.py": _RUNNER, "probes.json": json.dumps(expressions)})
-    [result] = steps(world, run("python3", "probes.py"), arguments=arguments, **options)
+    [result] = steps(world, run("python3", "-S", "probes.py"), arguments=arguments, **options)
     assert result.startswith("{"), result
     return json.loads(result)
 

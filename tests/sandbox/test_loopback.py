@@ -93,7 +93,7 @@ def has_client(listener):
 
 def inside(machine, script, *arguments):
     machine.commit({"script.py": script})
-    argv = ["python3", "script.py", *map(str, arguments)]
+    argv = ["python3", "-S", "script.py", *map(str, arguments)]
     expression = f"subprocess.run({argv}, stdout=-1, stderr=-2, text=True, timeout=60).stdout.strip()"
     return probe(machine, {"output": expression})["output"]
 

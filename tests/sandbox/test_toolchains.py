@@ -86,7 +86,7 @@ def install_editable(world, environment, checkout):
 
 def test_processes_sockets_and_terminals_of_its_own(machine):
     machine.commit({"together.py": CONCURRENT})
-    assert steps(machine, run("python3", "together.py")) == ["all work"]
+    assert steps(machine, run("python3", "-S", "together.py")) == ["all work"]
 
 
 @on(*ONE_OF_EACH_TIER)

@@ -104,9 +104,8 @@ def prepare_server(statements):
     hosts.BOOT = hosts.BOOT.removesuffix("main()") + "; ".join([imports, *statements, "main()"])
 
 
-def become(arguments):
-    """Follows the options that lead the arguments, and returns the rest."""
-    changes = []
+if __name__ == "__main__":
+    arguments, changes = sys.argv[1:], []
     while arguments[0].startswith("--"):
         match arguments.pop(0).split("="):
             case ["--nobody"]:
@@ -133,16 +132,10 @@ def become(arguments):
                 changes.append(f"version = min(landlock.abi(), {version}); landlock.abi = lambda: version")
             case unknown:
                 sys.exit(f"Unknown option {unknown}")
+    if not changes:
+        os.execvp(arguments[0], arguments)
     if os.getuid() == NOBODY:
         kernel.prctl(kernel.PR_SET_DUMPABLE, 1)  # as an exec would have left it
-    if changes:
-        prepare_server(changes)
-    return arguments
-
-
-if __name__ == "__main__":
-    changes_code = any(each.startswith(("--portable", "--landlock-abi")) for each in sys.argv)
-    sys.argv = become(sys.argv[1:])
-    if not changes_code:
-        os.execvp(sys.argv[0], sys.argv)
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    prepare_server(changes)
+    sys.argv = arguments
+    runpy.run_path(arguments[0], run_name="__main__")

@@ -3,6 +3,7 @@
 Only the quick run uses it, and only for plain commands. In `scripts/test --all` each starts afresh.
 """
 
+import atexit
 import gc
 import importlib
 import marshal
@@ -17,8 +18,6 @@ import threading
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-
-from tests.support import launch_as
 
 # It stands where the command would: it hands over its streams, and ends with the fork's status.
 _STAND_IN = """
@@ -38,7 +37,7 @@ _start = None
 
 
 def launcher(env):
-    """What takes the place of `python launch_as.py`, or nothing if only a new process would show the same."""
+    """What goes before the command, or nothing if only a new process would show the same."""
     is_plain = env.get("LANG") == "C.UTF-8" and not any(name.startswith(_READ_AT_START) for name in env)
     if _start and is_plain:
         return [sys.executable, "-I", "-S", "-c", _STAND_IN, _start(os.readlink("/proc/thread-self/ns/mnt"))]
@@ -133,9 +132,22 @@ def _report_the_end(command, line):
         os._exit(0)
 
 
+def _run():
+    """Ends as Python does, less the freeing of every object, which would copy all of the shared memory."""
+    try:
+        importlib.import_module("remit.cli.main").main()
+    except SystemExit as end:
+        if not isinstance(end.code, int):
+            raise
+        threading._shutdown()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(end.code)
+
+
 if __name__ == "__main__":
     del sys.path[0]
     _load(sys.argv[2])
     _serve(socket.socket(fileno=int(sys.argv[1])))
-    sys.argv = launch_as.become(sys.argv)
-    importlib.import_module("remit.cli.main").main()
+    _run()

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-LEFT_OUT = "it needs a server, a browser or another toolchain; `scripts/test --all` runs it"
+LEFT_OUT = "it is not part of the quick run; `scripts/test --all` runs it"
 _SMALL = {"bwrap", "curl", "ip", "make", "openssl", "perl", "sh", "ssh-keygen", "strace", "unshare"}
-without_servers = False
+is_quick = False
 
 
 def need(*programs):
@@ -18,6 +18,6 @@ def need(*programs):
     for program in programs:
         if not (path := shutil.which(program, path=PATH)):
             pytest.skip(f"{program} is not installed")
-        if without_servers and program not in _SMALL and Path(path).parent != Path(sys.executable).parent:
+        if is_quick and program not in _SMALL and Path(path).parent != Path(sys.executable).parent:
             pytest.skip(LEFT_OUT)
     return path

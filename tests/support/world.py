@@ -157,8 +157,8 @@ class World:
             subprocess.run(["chown", "-fhR", "--from=0", f"{NOBODY}:{NOBODY}", self.folder], check=False)
         env = self.env | (env or {})
         launcher = [sys.executable, LAUNCHER, *self.launch] if self.launch else []
-        if may_fork and (forking := preloaded.launcher(env)):
-            launcher = [*forking, *self.launch]
+        if may_fork and not launcher:
+            launcher = preloaded.launcher(env)
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [*launcher, REMIT, *arguments],
