@@ -69,7 +69,9 @@ def test_a_dead_key_blocks_with_no_retry(world):
 def test_history_holds_every_action_with_its_facts(world):
     world.commit(NOTES)
     job = world.job(
-        [python("open('made', 'w'); exit(4)"), call("read", path=".env"), say("Done.")], "--verify", "true"
+        [python("open('made', 'w'); raise SystemExit(4)"), call("read", path=".env"), say("Done.")],
+        "--verify",
+        "true",
     )
     rows = world.history("--job", job["id"])
 

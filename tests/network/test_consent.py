@@ -98,7 +98,7 @@ def test_pip_asks_for_each_host_that_it_turns_out_to_need(machine):
         requirements = f"--index-url http://{index.host}/simple\ntiny\n"
         machine.commit({"requirements.txt": requirements, "ca.crt": public, ".gitignore": ".venv\n"})
         install = run("python3 -m pip install --cert ca.crt -r requirements.txt")
-        script = [install, python("import tiny; print(tiny.WORD)"), say("Done.")]
+        script = [install, call("run", argv=["python3", "-c", "import tiny; print(tiny.WORD)"]), say("Done.")]
         with ModelServer(script) as server:
             job = machine.submit(server, "--verify", "true")
             assert question(machine, job)["hosts"] == []

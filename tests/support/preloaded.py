@@ -148,6 +148,7 @@ def _run():
 
 if __name__ == "__main__":
     del sys.path[0]
+    __package__ = None  # or click would name the program after this module
     _load(sys.argv[2])
     _serve(socket.socket(fileno=int(sys.argv[1])))
     _run()

@@ -25,6 +25,7 @@ from tests.support.launch_as import NOBODY
 from tests.support.model_server import ModelServer
 
 LAUNCHER = Path(__file__).with_name("launch_as.py")
+_SOURCE = Path(__file__).parents[2] / "src"
 REMIT = Path(sys.executable).with_name("remit")
 
 
@@ -100,7 +101,8 @@ class World:
             "HOME": str(self.home),
             "REMIT_HOME": str(self.remit_home),
             "TMPDIR": str(folder / "tmp"),
-            "PATH": f"{REMIT.parent}:{os.environ['PATH']}",
+            # The sandbox shows what is on PATH, and Python 3.15 warns of an editable install that it can't see.
+            "PATH": f"{REMIT.parent}:{os.environ['PATH']}:{_SOURCE}",
             "LANG": "C.UTF-8",
         }
         (self.home / ".gitconfig").write_text(

@@ -1,12 +1,13 @@
 """The frames of a crash, tied to the workspace's files through the code graph."""
 
 from collections import defaultdict
-from posixpath import basename, commonprefix, dirname
+from posixpath import basename, dirname
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from remit.brain.graph import Graph
+from remit.core.paths import shared_start
 from remit.qa.results import Crash, Frame
 
 
@@ -41,9 +42,7 @@ class Sources:
         elif "/node_modules/" in file or file.startswith("dart:"):
             paths = []
         elif paths:
-            shared = {
-                each: len(commonprefix([file.split("/")[::-1], each.split("/")[::-1]])) for each in paths
-            }
+            shared = {each: shared_start(file.split("/")[::-1], each.split("/")[::-1]) for each in paths}
             paths = [each for each in paths if shared[each] == max(shared.values())]
         return paths[0] if len(paths) == 1 else ""
 

@@ -1,11 +1,12 @@
 """Where Dart finds a library: by a relative path, or under `lib/` of a package with a pubspec.yaml here."""
 
 from collections.abc import Sequence
-from posixpath import commonprefix, dirname, join, normpath
+from posixpath import dirname, join, normpath
 
 from remit.brain.entries import Role
 from remit.brain.languages.typed_rules import TypedRules
 from remit.brain.rules import Module
+from remit.core.paths import shared_start
 
 # What a library's file exports for its parts, and a part's for its library: private names too.
 LIBRARY, OWN = "<library>", "<own>"
@@ -31,4 +32,4 @@ class DartRules(TypedRules):
 
     def _nearest(self, path: str, package: str) -> str:
         files = self.files_with(Role.DECLARES, package)
-        return max(files, key=lambda file: len(commonprefix([file, path])), default="")
+        return max(files, key=lambda file: shared_start(file, path), default="")

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from posixpath import basename, commonprefix, dirname, join
+from posixpath import basename, dirname, join
 
 from remit.brain.entries import Role
 from remit.brain.facts import Definition
 from remit.brain.languages.reader import Reader
 from remit.brain.rules import Module, Place, Rules
+from remit.core.paths import shared_start
 
 _MODULE = re.compile(r"""^[ \t]*module\b[\s(]*["`]?([^\s"`()]+)""", re.MULTILINE).search
 PACKAGE = "package"  # in `Facts.settings`
@@ -30,7 +31,7 @@ class GoRules(Rules):
         while prefix:
             # Several modules may have one name, as copies and examples do.
             manifests = self.view.declaring(f"go:{prefix}")
-            for manifest in sorted(manifests, key=lambda each: -len(commonprefix([each, path]))):
+            for manifest in sorted(manifests, key=lambda each: -shared_start(each, path)):
                 if module := self._imported(join(dirname(manifest), rest).rstrip("/")):
                     return [module]
             prefix, _, last = prefix.rpartition("/")

@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from posixpath import commonprefix, dirname, join
+from posixpath import dirname, join
 
 from remit.brain.rules import Module, Rules, upwards
+from remit.core.paths import shared_start
 
 FIXTURES = "<fixtures>"  # a test's own file, then each conftest.py above it
 
@@ -46,9 +47,7 @@ class PythonRules(Rules):
         if top in sys.stdlib_module_names:
             return []
         around = [each for each in upwards(folder) if not each or not self._is_package(each)]
-        elsewhere = sorted(
-            self._packages.get(top, ()), key=lambda root: (-len(commonprefix([root, folder])), root)
-        )
+        elsewhere = sorted(self._packages.get(top, ()), key=lambda root: (-shared_start(root, folder), root))
         return [*(root for each in around for root in (each, join(each, "src"))), *elsewhere]
 
     def _is_package(self, folder: str) -> bool:

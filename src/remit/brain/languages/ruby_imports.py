@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from posixpath import basename, commonprefix, dirname, join, normpath
+from posixpath import basename, dirname, join, normpath
 
 from remit.brain.entries import Role
 from remit.brain.facts import TYPES, Definition
 from remit.brain.languages.namespaces import NamespaceRules
 from remit.brain.rules import Module, Place
+from remit.core.paths import shared_start
 
 # A call's shape, and what a method accepts. Both are empty where either may be meant.
 ON_CLASS, ON_INSTANCE = "s", "i"
@@ -34,7 +35,7 @@ class RubyRules(NamespaceRules):
             files = [normpath(join(dirname(path), name))]
         else:
             files = sorted(
-                (join(root, name) for root in self._roots), key=lambda each: -len(commonprefix([each, path]))
+                (join(root, name) for root in self._roots), key=lambda each: -shared_start(each, path)
             )
         return [Module(file, (file,)) for file in files if file in self.view.paths][:1]
 

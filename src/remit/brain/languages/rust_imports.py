@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from posixpath import basename, commonprefix, dirname, join, normpath
+from posixpath import basename, dirname, join, normpath
 from typing import TYPE_CHECKING, Any
 
 from remit.brain.facts import HOLDERS, TYPES, Definition
@@ -10,6 +10,7 @@ from remit.brain.languages.namespaces import NamespaceRules
 from remit.brain.languages.reader import Reader
 from remit.brain.resolve import RECORD
 from remit.brain.rules import Module, Place, upwards
+from remit.core.paths import shared_start
 
 if TYPE_CHECKING:
     from remit.brain.resolve import Resolver
@@ -152,7 +153,7 @@ class RustRules(NamespaceRules):
     def _library(self, path: str, name: str) -> list[str]:
         for manifest in self._manifests_above(path):
             name = self.view.facts(manifest).settings.get("renamed", {}).get(name, name)
-        manifests = sorted(self._crates.get(name, ()), key=lambda each: -len(commonprefix([each, path])))
+        manifests = sorted(self._crates.get(name, ()), key=lambda each: -shared_start(each, path))
         files = [
             normpath(join(dirname(each), self.view.facts(each).settings["library"])) for each in manifests
         ]

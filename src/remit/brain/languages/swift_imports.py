@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from posixpath import basename, commonprefix, dirname, join, normpath
+from posixpath import basename, dirname, join, normpath
 from typing import TYPE_CHECKING
 
 from remit.brain.facts import TYPES, Definition
 from remit.brain.languages.namespaces import NamespaceRules, nesting
 from remit.brain.rules import Module, Place, upwards
+from remit.core.paths import shared_start
 
 if TYPE_CHECKING:
     from remit.brain.resolve import Resolver
@@ -36,7 +37,7 @@ class SwiftRules(NamespaceRules):
 
     def modules(self, path: str, specifier: str) -> Sequence[Module]:
         folders = [folder for folder, name in self._targets.items() if name == specifier]
-        nearest = sorted(folders, key=lambda folder: -len(commonprefix([folder, path])))[:1]
+        nearest = sorted(folders, key=lambda folder: -shared_start(folder, path))[:1]
         return [Module(f"{folder}\n{dirname(path)}", self._files.get(folder, ())) for folder in nearest]
 
     def surroundings(self, path: str) -> Sequence[Module]:
@@ -52,7 +53,7 @@ class SwiftRules(NamespaceRules):
             if self._target(path) == target
             and name in (facts := self.view.facts(path)).scopes[facts.exports].names
         ]
-        return sorted(found, key=lambda place: -len(commonprefix([place[0], f"{near}/"])))
+        return sorted(found, key=lambda place: -shared_start(place[0], f"{near}/"))
 
     def identity(self, path: str, number: int) -> object:
         """The file that declares the outermost type, and the names from there on."""
