@@ -119,7 +119,8 @@ def test_pruned_text_is_gone_from_the_file_and_the_job_can_still_be_followed(wor
         make_old(world, job_id)
         before = stored()
         gc(world)
-        assert b"unmistakable" in before and b"unmistakable" not in stored() and len(stored()) < len(before)
+        assert b"unmistakable" in before and b"unmistakable" not in stored()
+        assert len(stored()) < len(before)
         assert world.remit("history", "verify").returncode == 0
         assert world.remit("status", job_id).returncode == 0
 

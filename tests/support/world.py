@@ -101,7 +101,7 @@ class World:
             "HOME": str(self.home),
             "REMIT_HOME": str(self.remit_home),
             "TMPDIR": str(folder / "tmp"),
-            # The sandbox shows what is on PATH, and Python 3.15 warns of an editable install that it can't see.
+            # With the source, or Python 3.15 would warn of an editable install that the sandbox hides.
             "PATH": f"{REMIT.parent}:{os.environ['PATH']}:{_SOURCE}",
             "LANG": "C.UTF-8",
         }

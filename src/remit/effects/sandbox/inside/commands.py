@@ -177,7 +177,8 @@ class Commands:
             (counts, self._limits["processes"], "processes"),
             (memory, self._limits["memory_bytes"], "memory"),
         ):
-            if usage.total() > limit and (greediest := self._live.get(usage.most_common(1)[0][0])):
+            # Not most_common, which imports heapq: the sandbox may hide this Python.
+            if usage.total() > limit and (greediest := self._live.get(max(usage, key=usage.__getitem__))):
                 self._stop(greediest, name)
         self._next_patrol = time.monotonic() + self._patrol_seconds()
 

@@ -1,5 +1,6 @@
 """Split into a supervisor, which stays outside, and a server, which is confined."""
 
+import array  # noqa: F401 - socket imports it late, when the sandbox may hide this Python
 import os
 import resource
 import signal
