@@ -61,6 +61,8 @@ class Database:
             self._connection.execute("PRAGMA synchronous = FULL")
             # On macOS, fsync alone stops at the drive's cache.
             self._connection.execute("PRAGMA fullfsync = ON")
+            # Or a row that SQLite has moved would leave a copy that pruning can't reach.
+            self._connection.execute("PRAGMA secure_delete = ON")
             if self._version() < len(MIGRATIONS):
                 self._migrate()
 

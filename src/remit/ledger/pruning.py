@@ -1,5 +1,8 @@
 """Drop the payloads of old jobs. The chain holds only their hashes, so it stays whole."""
 
+import time
+
+from remit.core.errors import RemitError
 from remit.ledger.audit import record_pruning
 from remit.ledger.log import Ledger
 
@@ -8,6 +11,7 @@ _SPARE = (
     "e.kind <> 'job' AND NOT (e.kind = 'check' AND e.facts LIKE '%\"on\":\"base\"%'"
     ' AND j.fields LIKE \'%"commit":"%\' AND j.fields NOT LIKE \'%"review":"rejected"%\')'
 )
+_PATIENCE_SECONDS = 5
 _JOINED = "events e ON e.seq = p.seq CROSS JOIN jobs j ON j.id = e.job"
 
 
@@ -19,8 +23,6 @@ def spare_bytes(ledger: Ledger) -> dict[str, int]:
 
 def prune(ledger: Ledger, job_id: str) -> None:
     """All at once, since half a conversation can't be sent to a model."""
-    if not ledger.is_shared:
-        ledger.database.rows("PRAGMA secure_delete = ON")
     spare = f"SELECT e.seq FROM events e JOIN jobs j ON j.id = e.job WHERE e.job = ? AND {_SPARE}"
     with ledger.database.transaction():
         # Counted first, since SQLite has RETURNING only from 3.35.
@@ -38,4 +40,9 @@ def scrub(ledger: Ledger, *, rewrite: bool) -> None:
     """Empty the write-ahead log, which holds old pages. A rewrite shrinks the file, but stalls writers."""
     if rewrite:
         ledger.database.rows("VACUUM")
-    ledger.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    # SQLite doesn't wait for another process's checkpoint. It answers "busy" in a row, not by an error.
+    while ledger.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+        if time.monotonic() > deadline:
+            raise RemitError("Another process is reading the ledger, so its log still holds pruned text.")
+        time.sleep(0.02)
