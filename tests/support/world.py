@@ -215,7 +215,11 @@ class World:
 
     def stopped(self, job_id):
         until(lambda: self.status(job_id)["state"] not in ("queued", "running"))
-        return self.status(job_id)
+        job, lock = self.status(job_id), self.remit_home / "jobs" / job_id / "lock"
+        if job["state"] == "done" and lock.exists():  # its process goes on to tidy up
+            held = f":{lock.stat().st_ino} "
+            until(lambda: held not in _read_if_there(Path("/proc/locks")))
+        return job
 
     def worker(self, *arguments, env=None, stderr=subprocess.DEVNULL):
         """A running `remit serve --worker`. It is stopped with the test."""
