@@ -42,7 +42,7 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
                 f"--{name}",
                 type=click.Choice(values, case_sensitive=False),
                 multiple=True,
-                help="Only actions with this decision. Repeatable.",
+                help=f"Only actions with this {name}. Repeatable.",
             )
             for name, values in choices.items()
         ),
