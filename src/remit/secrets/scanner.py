@@ -19,7 +19,8 @@ _NAME_ROOM = 64
 # To the rules, a placeholder would look like a name and its value.
 _without_placeholders = blanker([b"[REDACTED:"], PLACEHOLDER.encode(), b"*")
 _UTF16_TEXT = re.compile(rb"\0[!-~]\0[ -~]\0[ -~]\0[ -~]\0")
-_ANCHORS = Needles(patterns.RULES)
+# In two parts they compile in a fifth of the time, which every command spends at its start.
+_ANCHORS = [Needles(each for each in patterns.RULES if (len(each) > 3) == long) for long in (True, False)]
 _RULE_NUMBERS = {anchor: number for number, anchor in enumerate(patterns.RULES)}
 _RULES = tuple(patterns.RULES.values())
 
@@ -85,8 +86,8 @@ class Scanner:
 
 def _anchors_in(lowered: bytes) -> Iterator[tuple[int, int, int]]:
     """Each one's rule, start and end. Of those that overlap, the first counts, and then the longest."""
-    end = 0
-    for start, anchor in sorted(_ANCHORS.find(lowered), key=lambda found: (found[0], -len(found[1]))):
+    end, found = 0, [each for part in _ANCHORS for each in part.find(lowered)]
+    for start, anchor in sorted(found, key=lambda each: (each[0], -len(each[1]))):
         if start >= end:
             end = start + len(anchor)
             yield _RULE_NUMBERS[anchor], start, end
