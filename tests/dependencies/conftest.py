@@ -1,6 +1,7 @@
 import pytest
 
 from tests.dependencies.registry import registry
+from tests.support.programs import need
 
 TIERS = {"namespaces": (), "landlock": ("--no-namespaces",)}
 
@@ -14,5 +15,7 @@ def machine(request, make_world):
 
 @pytest.fixture
 def site():
+    """A package registry, for the real installers."""
+    need("pip")
     with registry() as server:
         yield server

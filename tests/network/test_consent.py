@@ -12,26 +12,21 @@ import pytest
 
 from remit.gate.network import ONLINE
 from remit.workspace.host import HostView
+from tests.dependencies.conftest import machine
 from tests.network.servers import Site, certificate, npm_index, python_index
 from tests.support.model_server import ModelServer, call, say
 from tests.support.programs import need
 from tests.support.projects import CHANGE_NOTES, NOTES, python
 from tests.support.world import until
 
-TIERS = {"namespaces": (), "landlock": ("--no-namespaces",)}
+__all__ = ["machine"]
+
 REMOTE = "127.0.0.2"  # on loopback, but not an address that a command takes for the sandbox's own
 # The name makes it destructive. It fetches each address that it is given.
 MANAGE = {
     "manage.py": "import sys, urllib.request\nopen('log.txt', 'a').write('ran\\n')\n"
     "for url in sys.argv[2:] or open('urls').read().split():\n    print(urllib.request.urlopen(url).read())\n"
 }
-
-
-@pytest.fixture(params=TIERS)
-def machine(request, make_world):
-    world = make_world(*TIERS[request.param])
-    world.tier = request.param
-    return world
 
 
 @pytest.fixture
@@ -90,7 +85,7 @@ def test_an_approved_command_reaches_the_hosts_that_it_showed_and_no_other(machi
 
 
 def test_pip_asks_for_each_host_that_it_turns_out_to_need(machine):
-    need("openssl")
+    need("openssl", "pip")
     tls, public = certificate(machine.folder)
     subprocess.run([sys.executable, "-m", "venv", machine.repo / ".venv"], check=True, env=machine.env)
     with Site(tls=tls) as files, Site(address=REMOTE) as index:

@@ -92,6 +92,7 @@ def assert_whole_or_nothing(desk, fresh):
     return is_applied
 
 
+@pytest.mark.chaos
 def test_a_kill_at_every_step(fresh):
     ends = []
     for step in itertools.count():
@@ -103,6 +104,7 @@ def test_a_kill_at_every_step(fresh):
     assert ends.count(False) > 30 and ends.count(True) > 10
 
 
+@pytest.mark.chaos
 def test_a_kill_at_every_step_of_the_recovery(fresh):
     for step in itertools.count():
         desk = fresh()

@@ -9,7 +9,20 @@ import pytest
 
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 LEFT_OUT = "it is not part of the quick run; `scripts/test --all` runs it"
-_SMALL = {"bwrap", "curl", "ip", "make", "openssl", "perl", "sh", "ssh-keygen", "strace", "unshare"}
+_SMALL = [
+    "curl",
+    "ip",
+    "make",
+    "openssl",
+    "pytest",
+    "python",
+    "python3",
+    "ruff",
+    "sh",
+    "ssh-keygen",
+    "strace",
+    "unshare",
+]
 is_quick = False
 
 
@@ -18,6 +31,6 @@ def need(*programs):
     for program in programs:
         if not (path := shutil.which(program, path=PATH)):
             pytest.skip(f"{program} is not installed")
-        if is_quick and program not in _SMALL and Path(path).parent != Path(sys.executable).parent:
+        if is_quick and program not in _SMALL:
             pytest.skip(LEFT_OUT)
     return path
