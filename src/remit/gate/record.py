@@ -12,6 +12,8 @@ from remit.core.event import Kind
 from remit.core.terminal import valid_unicode
 from remit.ledger.log import Ledger
 from remit.secrets.redactor import Redactor
+from remit.secrets.spans import to_bytes
+from remit.secrets.values import is_distinctive
 
 Value = TypeVar("Value")
 
@@ -39,7 +41,8 @@ class Record:
         durable: bool = False,
     ) -> int:
         """`facts` are redacted here. `own` and the payload are remit's words, or redacted already."""
-        facts = {**self.scrub(dict(facts)), **self._place, **(own or {})}
+        scrubbed = zip(facts, self.scrub([*facts.values()]), strict=True)  # their names are remit's
+        facts = {**dict(scrubbed), **self._place, **(own or {})}
         with self._lock:
             seq = self.ledger.append(
                 kind,
@@ -74,7 +77,7 @@ class Record:
         return valid_unicode(self.redactor.redact(text)) if text else text
 
     def scrub(self, value: Value) -> Value:
-        """Redact every string in JSON-like data. One pass over them all clears the usual case."""
+        """Redact every string in JSON-like data, keys too. One pass over them all clears the usual case."""
         joined = "\n".join(filter(None, _strings(value)))
         return value if self.redact(joined) == joined else self._scrub_each(value)
 
@@ -83,12 +86,21 @@ class Record:
         if isinstance(value, str):
             scrubbed = self.redact(value)
         elif isinstance(value, dict):
-            scrubbed = {key: self._scrub_each(item) for key, item in value.items()}
+            scrubbed = {self._scrub_key(key): self._scrub_each(item) for key, item in value.items()}
         elif isinstance(value, list | tuple):
             scrubbed = type(value)(map(self._scrub_each, value))
         elif isinstance(value, msgspec.Struct):
-            scrubbed = msgspec.structs.replace(value, **self._scrub_each(msgspec.structs.asdict(value)))
+            fields = {name: self._scrub_each(item) for name, item in msgspec.structs.asdict(value).items()}
+            scrubbed = msgspec.structs.replace(value, **fields)
         return scrubbed  # type: ignore[no-any-return]
+
+    def _scrub_key(self, key: object) -> object:
+        """An app whose password is `password` keeps the fields of that name."""
+        if not isinstance(key, str):
+            return key
+        data = to_bytes(key)
+        found = (data[start:end].decode(errors="replace") for start, end, _ in self.redactor.spans(data))
+        return self.redact(key) if any(map(is_distinctive, found)) else valid_unicode(key)
 
 
 def milliseconds_since(started: float) -> float:
@@ -102,5 +114,5 @@ def _strings(value: object) -> Iterator[str]:
     elif isinstance(value, msgspec.Struct):
         yield from _strings(msgspec.structs.astuple(value))
     elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
+        for item in (*value.values(), *value) if isinstance(value, dict) else value:
             yield from _strings(item)
