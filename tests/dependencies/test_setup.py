@@ -167,6 +167,15 @@ def test_the_first_question_shows_a_host_that_no_file_names(world, site):
     assert (ended.verdict, [each["hosts"] for each in ended.questions]) == ("passed", [[site.host]])
 
 
+def test_with_no_sandbox_no_install_runs_before_its_question(world, site):
+    project = projects.pip(world, site)
+    world.git("rm", "-q", "requirements.txt")
+    configure(world, env={"PIP_INDEX_URL": f"{site.url}/simple"})
+    with ModelServer([]) as server:
+        job = world.submit(server, "--no-sandbox", *project.verify)
+        assert (world.stopped(job)["reason"], setups(world), site.requests) == ("approval", [], [])
+
+
 def test_tests_that_run_as_things_are_ask_nothing_and_are_tried_once(world, site):
     test = "import unittest\nclass Test(unittest.TestCase):\n    def test(self): pass\n"
     world.commit({"requirements.txt": "only-for-the-docs\n", "test_a.py": test, **NOTES})

@@ -98,7 +98,8 @@ class Installer:
         verdict = verdict or DOWNLOADS
         consent = host_consent.HostConsent(self._gate.record, setup, verdict, step)
         # Approving no host could only fail, and remit has no list of registries.
-        if verdict is DOWNLOADS and consent.would_ask_with_no_host():
+        # With no sandbox, nothing would keep this unasked run off the network.
+        if verdict is DOWNLOADS and not sources.no_sandbox and consent.would_ask_with_no_host():
             with self.tree(sources, store, work) as tree, suppress(ToolError):
                 if wanted := self._gate.hosts_wanted_by(replace(setup, timeout=_HOST_FINDING_SECONDS), tree):
                     consent.ask_for(wanted)
