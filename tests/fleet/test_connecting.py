@@ -247,3 +247,9 @@ def test_a_job_that_needs_this_machine_stays_though_its_workspace_has_joined(wor
         assert placement(own, Request(**usual, **asked), None)[0] is None
         with pytest.raises(RemitError, match="can't go to the fleet"):
             placement(own, Request(**usual, **asked), "android")
+
+
+def test_the_authorities_may_be_a_whole_bundle(tmp_path):
+    (bundle := tmp_path / "bundle.pem").write_bytes(content := b"A" * 300_000)
+    env = {"REMIT_TEMPORAL_ADDRESS": "127.0.0.1:7233", "REMIT_TEMPORAL_CA_FILE": str(bundle)}
+    assert Temporal(env, "f").tls.server_root_ca_cert == content

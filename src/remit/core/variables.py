@@ -14,19 +14,17 @@ def given(name: str, env: Mapping[str, str]) -> str:
     return saved.trimmed(env.get(name, "")) or in_file(f"{name}_FILE", env)
 
 
-def in_file(variable: str, env: Mapping[str, str]) -> str:
+def in_file(variable: str, env: Mapping[str, str], largest: int = _LARGEST_FILE) -> str:
     """The content of the file that the variable names. Empty if it is not set."""
     if not (path := saved.trimmed(env.get(variable, ""))):
         return ""
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
+            data = file.read(largest + 1)
     except OSError as error:
         raise RemitError(
             f"Can't read the file that {variable} names: {error.strerror}.", "Check its path."
         ) from None
-    if len(data) > _LARGEST_FILE:
-        raise RemitError(
-            f"The file that {variable} names is over {_LARGEST_FILE >> 10} KB.", "Check its path."
-        )
+    if len(data) > largest:
+        raise RemitError(f"The file that {variable} names is over {largest >> 10} KB.", "Check its path.")
     return saved.trimmed(saved.text(data, f"The file that {variable} names"))

@@ -18,6 +18,7 @@ from remit.effects.fleet import workflow
 from remit.effects.fleet.addresses import is_this_machine
 
 _SECONDS = timedelta(seconds=10)
+_LARGEST_PEM_FILE = 4 << 20  # a system's bundle of authorities has over 200 KB
 _ADDRESS = re.compile(r"(?:(https?)://)?(?:\[([0-9a-f:]+)\]|([\w.-]+))(?::(\d{1,5}))?/?", re.IGNORECASE)
 
 
@@ -32,7 +33,7 @@ class Temporal:
         self.address = f"{f'[{numeric}]' if numeric else name}:{port or 7233}"
         self._namespace = env.get("REMIT_TEMPORAL_NAMESPACE", "").strip() or "default"
         authority, certificate, key = (
-            variables.in_file(f"REMIT_TEMPORAL_{each}_FILE", env).encode() or None
+            variables.in_file(f"REMIT_TEMPORAL_{each}_FILE", env, _LARGEST_PEM_FILE).encode() or None
             for each in ("CA", "CERT", "KEY")
         )
         self._api_key = variables.given("REMIT_TEMPORAL_API_KEY", env)
