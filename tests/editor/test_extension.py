@@ -287,9 +287,8 @@ def a_flow_is_checked_mended_approved_and_reported(day, editor, page):
     expect(editor.problem("tapOnn")).to_have_count(0)
 
     page.locator(".editor-actions").get_by_label("Run QA Flows").click()
-    for action in ("push-driver", "clearState"):
-        card = f".card:has-text('{action}')"
-        press(editor.webview(card).locator(card), "Approve Once")
+    card = ".card:has-text('clearState')"
+    press(editor.webview(card).locator(card), "Approve Once")
     press(editor.toast("1 of 1 flow passed"), "Open Report")
     expect(editor.webview("nav[aria-label=Flows]").locator("h1")).to_contain_text("Passed")
     expect(editor.row("sign-in.yaml")).to_be_visible()
