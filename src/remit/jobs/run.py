@@ -168,10 +168,9 @@ class JobRun:
             return
         try:
             rules = self._privacy_rules()
-        except RemitError:
-            if is_followed_up:
-                raise
-            return  # a file in the middle of an edit leaves the rules as they were
+        except RemitError as error:  # the edit may have been meant to exclude something
+            hint = f"Mend the file, then `remit unblock {self._job.id}`."
+            raise Blocked("settings", error.message, hint) from error
         if rules != self._rules:
             raise Blocked("settings", "What may be sent has changed.", retry_after=0)
 
