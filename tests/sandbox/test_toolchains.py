@@ -120,9 +120,9 @@ def test_an_editable_install_loads_the_jobs_code(machine, where):
         machine,
         call("write", path="src/listed/__init__.py", content="print('new')"),
         call("write", path="lib/found/__init__.py", content="print('newer')"),
-        python("import listed, found"),
+        run("python3", "-c", "import listed, found"),
         run("tool"),
-        python("import sys; open(sys.prefix + '/pyvenv.cfg', 'a').write('#')"),
+        run("python3", "-c", "import sys; open(sys.prefix + '/pyvenv.cfg', 'a').write('#')"),
         env=env | {"VIRTUAL_ENV": str(environment)},
     )
     assert results[2:4] == ["new\nnewer"] * 2
