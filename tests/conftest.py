@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -26,6 +27,10 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     programs.is_quick = config.getoption("--quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that the tests import
 
 
 @pytest.hookimpl(tryfirst=True)

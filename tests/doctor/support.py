@@ -37,7 +37,17 @@ WITHOUT = {
 
 def patched(world, module, lines):
     """The variables with which `remit` runs the copy."""
-    copy = shutil.copytree(Path(remit.__file__).parent, world.folder / "patched/remit")
+    source, copy = Path(remit.__file__).parent, world.folder / "patched/remit"
+    # Only the folders that lead to the module are copied. The others are links.
+    for folder in reversed(Path(module).parents):
+        (copy / folder).mkdir(parents=True)
+        for each in (source / folder).iterdir():
+            if each.is_file():
+                shutil.copy2(each, copy / folder)
+            elif each.name == "__pycache__":
+                shutil.copytree(each, copy / folder / each.name)
+            elif not (source / module).is_relative_to(each):
+                (copy / folder / each.name).symlink_to(each)
     with (copy / module).open("a") as file:
         file.write(f"\n{lines}\n")
     return {"PYTHONPATH": str(copy.parent)}

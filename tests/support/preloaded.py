@@ -19,6 +19,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from tests.support.fake_secrets import token
+
 # It stands where the command would: it hands over its streams, and ends with the fork's status.
 _STAND_IN = """
 import _socket, marshal, posix, sys
@@ -60,7 +62,7 @@ def _running(rules_cache):
         listener.bind(f"{folder}/line")
         listener.listen()
         with subprocess.Popen(
-            [sys.executable, "-m", __name__, str(listener.fileno()), rules_cache / "secret-rules"],
+            [sys.executable, "-m", __name__, str(listener.fileno()), rules_cache],
             cwd=_PROJECT,
             env={"HOME": folder, "LANG": "C.UTF-8"},
             pass_fds=[listener.fileno()],
@@ -74,14 +76,14 @@ def _running(rules_cache):
                 process.kill()
 
 
-def _load(rules_folder):
-    import kingfisher_sdk
-
+def _load(rules_cache):
     for package in _PACKAGES.split():
         _load_all(importlib.import_module(f"remit.{package}"))
     importlib.import_module("remit.effects.http").warm_up()
-    rules = kingfisher_sdk.Rules(cache_dir=rules_folder)
-    kingfisher_sdk.Rules = lambda **_: rules
+    scanner = importlib.import_module("remit.secrets.scanner")
+    rules = scanner.vendor_rules(Path(rules_cache))
+    assert list(rules.spans(token("linear").encode()))
+    scanner.vendor_rules = lambda _cache: rules
     gc.freeze()
 
 

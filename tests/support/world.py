@@ -20,7 +20,7 @@ from remit.effects.sandbox.plan import Tier
 from remit.jobs.doctor.first_run import PASSES, pass_name
 from remit.ledger.jobs import find_job
 from remit.ledger.log import Ledger
-from tests.support import preloaded
+from tests.support import preloaded, programs
 from tests.support.launch_as import NOBODY
 from tests.support.model_server import ModelServer
 
@@ -91,7 +91,11 @@ class World:
         self.repo = self.home / "my project"
         self.repo.mkdir(parents=True)
         (folder / "tmp").mkdir()
-        shutil.copytree(rules_cache / "secret-rules", self.remit_home / "cache/secret-rules")
+        (rules := self.remit_home / "cache/secret-rules").parent.mkdir(parents=True)
+        if programs.is_quick:  # otherwise the folder may go to another user
+            rules.symlink_to(rules_cache / "secret-rules")
+        else:
+            shutil.copytree(rules_cache / "secret-rules", rules)
         for price in rules_cache.glob("price-*"):
             shutil.copy(price, self.remit_home / "cache")
         # As on a machine that has run a job before. tests/doctor has the first one.
