@@ -39,6 +39,11 @@ def test_kingfisher_is_loaded_only_for_a_text_that_a_rule_fits(rules_cache):
     assert printed.splitlines() == ["0 False", "1 True"]
 
 
+def test_a_cache_behind_a_link_is_used(rules_cache, tmp_path):
+    (tmp_path / "secret-rules").symlink_to(rules_cache / "secret-rules")
+    assert vendor_rules(tmp_path)._scanner.rules.cache_status == "loaded"
+
+
 @pytest.mark.parametrize(
     "damage", [lambda _: b"", lambda whole: whole[:-9], lambda whole: whole[:200] + bytes(len(whole) - 200)]
 )

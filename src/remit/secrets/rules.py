@@ -110,7 +110,8 @@ class VendorRules:
 @cache
 def vendor_rules(cache_folder: Path) -> VendorRules:
     """One for the process, so that each part is loaded once."""
-    return VendorRules(cache_folder / "secret-rules")
+    # Kingfisher uses no cache behind a link, and would compile for seconds at each load.
+    return VendorRules((cache_folder / "secret-rules").resolve())
 
 
 def _edition() -> str:
