@@ -1,7 +1,7 @@
 """The user's own acts, such as trusting, approving or cancelling, are on record like any other."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from remit.core.actor import actor
@@ -43,13 +43,8 @@ def acting(
 ) -> Iterator[dict[str, object]]:
     """On record before it begins and when it ends. What is put in the dict is added to its outcome."""
     seq = record_act(ledger, action, arguments, job, category, has_outcome=True, provider=provider)
-    started, status, facts = time.perf_counter(), "error", dict[str, object]()
-    try:
-        yield facts
-        status = "ok"
-    finally:
-        outcome = {"status": status, "duration_ms": milliseconds_since(started), **facts}
-        ledger.append("outcome", outcome, job=job, ref=seq, durable=category is Category.FILE_WRITE)
+    durable = category is Category.FILE_WRITE
+    yield from _timed(lambda outcome: ledger.append("outcome", outcome, job=job, ref=seq, durable=durable))
 
 
 @contextmanager
@@ -63,10 +58,13 @@ def errand(
     """As `acting`, for what remit does on the way to an effect that was allowed, such as a login."""
     own = {"initiator": initiator, "category": category.value, "decision": Decision.ALLOW.value}
     seq = record.add("action", {"arguments": arguments}, own=own | {"action": action})
+    yield from _timed(lambda outcome: record.add("outcome", {}, own=outcome, ref=seq))
+
+
+def _timed(record_outcome: Callable[[dict[str, object]], object]) -> Iterator[dict[str, object]]:
     started, status, facts = time.perf_counter(), "error", dict[str, object]()
     try:
         yield facts
         status = "ok"
     finally:
-        outcome = {"status": status, "duration_ms": milliseconds_since(started), **facts}
-        record.add("outcome", {}, own=outcome, ref=seq)
+        record_outcome({"status": status, "duration_ms": milliseconds_since(started), **facts})
